@@ -1,0 +1,3 @@
+from cbam_cli.cli import main
+
+main()

@@ -1,0 +1,50 @@
+"""Spatial attention: Woo et al., "CBAM: Convolutional Block Attention Module", 2018."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from cbam_cli.layers.attention import Attention, Gates, Shape, channel_count, one_of, positive
+from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
+
+
+@keras.saving.register_keras_serializable("cbam")
+class SpatialAttention(Attention):
+    """One gate for each position, from a convolution over the channels or over their maximum and mean."""
+
+    def __init__(
+        self, spatial_conv: str = "pooled", spatial_kernel: int = 3, spatial_norm: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.spatial_conv = one_of("spatial_conv", spatial_conv, ("pooled", "direct"))
+        self.spatial_kernel = positive("spatial_kernel", spatial_kernel, odd=True)
+        self.spatial_norm = spatial_norm
+
+    def build(self, input_shape: Shape) -> None:
+        maps = 2 if self.spatial_conv == "pooled" else channel_count(input_shape)
+        self.conv = self.part(
+            keras.layers.Conv2D,
+            "conv",
+            (None, None, None, maps),
+            filters=1,
+            kernel_size=self.spatial_kernel,
+            padding="same",
+            use_bias=not self.spatial_norm,
+            data_format="channels_last",
+        )
+        if self.spatial_norm:
+            self.norm = self.part(keras.layers.BatchNormalization, "norm", (None, None, None, 1), epsilon=1e-5)
+
+    def gates(self, features: Tensor, layout: Layout = CHANNELS_LAST, training: bool = False) -> Gates:
+        if self.spatial_conv == "pooled":
+            maps = [layout.max(features, layout.channels), layout.mean(features, layout.channels)]
+            features = ops.concatenate(maps, axis=layout.channels)
+        logits = layout.conv(self.conv, features)
+        if self.spatial_norm:
+            logits = layout.norm(self.norm, logits, training)
+        return {"spatial": ops.sigmoid(logits)}
+
+    def get_config(self) -> dict[str, Any]:
+        own = {key: getattr(self, key) for key in ("spatial_conv", "spatial_kernel", "spatial_norm")}
+        return {**super().get_config(), **own}
