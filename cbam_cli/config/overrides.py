@@ -1,0 +1,66 @@
+"""Settings by dotted key: from nested YAML, from `KEY=VALUE` options, and laid over one another."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from cbam_cli.config.checking import SettingError, schema_of, shown
+from cbam_cli.config.schema import SECTIONS, Settings
+from cbam_cli.errors import InputError
+
+
+def flattened(document: Any, where: str = "the file") -> Settings:
+    """Accepts both `train: {epochs: 5}` and `train.epochs: 5`."""
+    settings: Settings = {}
+    for key, value in mapping(document, where).items():
+        entries = {key: value}
+        if key in (*SECTIONS, "study"):
+            entries = {f"{key}.{field}": each for field, each in mapping(value, key).items()}
+            if key == "study":
+                entries.setdefault("study.vary", None)  # an empty section still makes the file a study
+        for repeated in entries.keys() & settings.keys():
+            raise SettingError(repeated, "is given twice")
+        settings |= entries
+    return settings
+
+
+def mapping(value: Any, where: str) -> dict[str, Any]:
+    if value is None or value == "":
+        return {}
+    if not isinstance(value, dict):
+        raise SettingError(where, f"must hold `key: value` lines, with a space after the colon, not {shown(value)}")
+    return {"null" if key is None else key: each for key, each in value.items()}
+
+
+def assignments(option: str, texts: Iterable[str]) -> list[tuple[str, str]]:
+    pairs = []
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"{option} {text}: write KEY=VALUE, such as attention.pooling=avg")
+        pairs.append((key.strip(), value))
+    return pairs
+
+
+def anchored(settings: Settings, folder: Path) -> Settings:
+    """With a relative `data.path` counted from `folder`."""
+    path = settings.get("data.path")
+    if not isinstance(path, str) or not path.strip():
+        return settings
+    if "\0" in path:
+        raise SettingError("data.path", f"is not a path: {shown(path)}")
+    return settings | {"data.path": os.path.realpath(folder / os.path.expanduser(path))}
+
+
+def overridden(base: Settings, changes: Settings) -> Settings:
+    """Drops what the changes make obsolete: another block's or backbone's keys, or another data source."""
+    obsolete: set[str] = set()
+    merged = base | changes
+    if schema_of("attention", merged) is not schema_of("attention", base):
+        obsolete |= {key for key in base if key.startswith("attention.")}
+    before, after = (schema_of("model", each).model_fields for each in (base, merged))
+    obsolete |= {f"model.{key}" for key in before if key not in after}
+    if changes.keys() & {"data.name", "data.path"}:
+        obsolete |= {"data.name", "data.path"}
+    return {key: value for key, value in base.items() if key not in obsolete} | changes
