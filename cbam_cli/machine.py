@@ -2,6 +2,8 @@
 
 import math
 import os
+import platform
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -23,6 +25,12 @@ def usable_cores() -> int:
 def usable_memory() -> int:
     limits = [*_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")]
     return min([psutil.virtual_memory().available, *(limit for (limit,) in limits)])
+
+
+def cpu_name() -> str:
+    details = Path("/proc/cpuinfo")
+    named = details.exists() and re.search(r"model name\s*: (.+)", details.read_text())
+    return named[1] if named else platform.processor() or platform.machine()
 
 
 def nvidia_cards() -> list[str]:

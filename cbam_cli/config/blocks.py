@@ -18,7 +18,13 @@ class Block(Section):
 
     @property
     def title(self) -> str:
+        """Starts the name of a run's folder."""
         return self.block
+
+    @property
+    def label(self) -> str:
+        """Starts the label of a table's row."""
+        return self.title
 
     def idle_keys(self) -> set[str]:
         """The keys that have no effect, given the others."""
@@ -44,6 +50,11 @@ class Cbam(Block):
         if not self.spatial:
             return self.pooling
         return "spatial" if self.pooling == "none" else f"{self.pooling}+spatial"
+
+    @property
+    def label(self) -> str:
+        paper = Cbam(pooling="combination", merge="logits", spatial=True, spatial_kernel=7, spatial_norm=True)
+        return "CBAM" if self.model_dump(exclude={"stages"}) == paper.model_dump(exclude={"stages"}) else self.title
 
     def idle_keys(self) -> set[str]:
         idle = set()

@@ -42,6 +42,9 @@ class Dataset:
         held_out = {"validation": self.validation} if self.validation else {}
         return {"train": self.train, **held_out, "test": self.test}
 
+    def class_counts(self) -> dict[str, list[int]]:
+        return {name: np.bincount(each.labels, minlength=len(self.classes)).tolist() for name, each in self.splits.items()}
+
     @property
     def nbytes(self) -> int:
         return sum(split.images.nbytes for split in self.splits.values())

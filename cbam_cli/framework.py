@@ -1,0 +1,60 @@
+"""Imports TensorFlow and Keras quickly, quietly, and under our settings rather than the user's."""
+
+import gc
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import IO, Any
+
+XLA_FLAGS = (
+    # LLVM otherwise unrolls the loop over a batch of 32 before it vectorises, and leaves scalar code.
+    "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling",
+    "--xla_cpu_prefer_vector_width=512",
+)
+# Keras imports these if they are installed, for features that we do not use. They cost a second.
+UNUSED_MODULES = ("scipy", "matplotlib", "pandas")
+
+
+@cache
+def start() -> str:
+    """Returns what the import printed."""
+    for name in [name for name in os.environ if name.startswith("KERAS_")]:
+        del os.environ[name]
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ["KERAS_HOME"] = os.devnull  # so that no keras.json is read or written
+    os.environ["XLA_FLAGS"] = " ".join([*XLA_FLAGS, os.environ.get("XLA_FLAGS", "")])
+
+    hidden = [name for name in UNUSED_MODULES if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    gc.disable()  # the import makes a million objects, and no garbage
+    try:
+        with tempfile.TemporaryFile() as chatter:
+            with output_to(chatter):
+                import keras  # noqa: F401
+            chatter.seek(0)
+            return chatter.read().decode(errors="replace")
+    finally:
+        gc.freeze()
+        gc.enable()
+        for name in hidden:
+            del sys.modules[name]
+
+
+@contextmanager
+def output_to(file: IO[Any]) -> Iterator[None]:
+    """Redirects the descriptors themselves, since TensorFlow's C++ ignores `sys.stderr`."""
+    originals = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    for descriptor in originals:
+        os.dup2(file.fileno(), descriptor)
+    try:
+        yield
+    finally:
+        try:
+            sys.stdout.flush()
+        finally:
+            for descriptor, original in originals.items():
+                os.dup2(original, descriptor)
+                os.close(original)

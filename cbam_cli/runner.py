@@ -1,0 +1,185 @@
+"""Config in, run folder out. These functions run in a worker, and are the only way into `training`."""
+
+import os
+import platform
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cbam_cli import __version__, framework, plugins
+from cbam_cli.errors import InputError, RunError
+from cbam_cli.job import Job
+from cbam_cli.plugin_files import Plugin
+from cbam_cli.store.attempt import Attempt, finished_run, locked
+from cbam_cli.store.files import write_json
+from cbam_cli.store.records import Record, Run
+
+if TYPE_CHECKING:
+    from cbam_cli.data.dataset import Dataset, Pixels
+    from cbam_cli.gate_maps import Examination
+    from cbam_cli.training.devices import Device
+    from cbam_cli.training.session import Session
+
+CHECKPOINT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Sent while a run trains."""
+
+    epochs_done: float
+    row: dict[str, float] | None = None  # the scores, at an epoch's end
+    notice: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    reused: bool
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Fixed for the life of a worker process."""
+
+    device: str
+    threads: int
+    plugins: tuple[Plugin, ...] = ()
+
+    def apply(self) -> "Device":
+        framework.start()
+        from cbam_cli.training import devices
+
+        device = devices.select(self.device, self.threads)
+        plugins.load(self.plugins)
+        return device
+
+
+Notify = Callable[[Progress], None]
+
+
+def train(setup: Setup, notify: Notify, job: Job, dataset: "Dataset") -> Outcome:
+    device = setup.apply()
+    from cbam_cli.data.splits import prepared
+    from cbam_cli.training.session import Session
+
+    config = job.config()
+    dataset = prepared(dataset, config.data.validation, config.data.train_size)
+    session = Session(config, dataset, device, job.architecture)  # may still refuse, before anything is written
+    with locked(job.place, waiting=lambda: notify(Progress(0, notice="waiting for another process that is training this run"))):
+        if not job.force and (run := finished_run(job.place)):
+            return Outcome(run, reused=True)
+        for notice in filter(None, [device.warning, f"training on {device.name} ({device.hardware})"]):
+            notify(Progress(0, notice=notice))
+        attempt = Attempt(job.place, job.heading)
+        try:
+            with (attempt.folder / "train.log").open("wb") as log, framework.output_to(log):
+                print(framework.start(), f"cbam {__version__} on {device}", sep="", flush=True)
+                try:
+                    history = _train_epochs(session, attempt, notify)
+                    _write_run(attempt.folder, session, _record(job, session, device, history))
+                except Exception:
+                    traceback.print_exc(file=sys.stdout)
+                    raise
+            return Outcome(attempt.publish(job.force), reused=False)
+        except Exception as error:
+            attempt.fail(reason(error))
+            raise RunError(f"{reason(error)} (log: {attempt.folder / 'train.log'})") from None
+
+
+def examine(setup: Setup, notify: Notify, run: Run, dataset: "Dataset") -> "Examination":
+    setup.apply()
+    from cbam_cli.data.splits import prepared
+    from cbam_cli.training import examination
+
+    data = run.record["config"]["data"]
+    model = examination.open_model(run.folder / "model.keras")
+    return examination.examine(model, prepared(dataset, data["validation"], data["train_size"]))
+
+
+def predict(setup: Setup, notify: Notify, run: Run, images: "Pixels") -> list[tuple[int, float]]:
+    """Each image's likeliest class, and its probability."""
+    setup.apply()
+    from cbam_cli.training import examination
+
+    found = examination.probabilities(examination.inference_for(run.folder / "model.keras"), images)
+    return [(int(row.argmax()), float(row.max())) for row in found]
+
+
+def describe_devices(setup: Setup, notify: Notify) -> dict[str, Any]:
+    device = setup.apply()
+    from cbam_cli.training import devices
+
+    return {"used": asdict(device), "gpus": devices.gpu_names()}
+
+
+def reason(error: Exception) -> str:
+    """One line about a failure."""
+    if isinstance(error, RunError | InputError):
+        return str(error)
+    # Keras wraps a layer's error, and marks the original in bold.
+    text = str(error).partition("\x1b[1m")[2].partition("\x1b[0m")[0] or str(error)
+    return f"{type(error).__name__}: {' '.join(text.split())[:400]}"
+
+
+def _train_epochs(session: "Session", attempt: Attempt, notify: Notify) -> list[dict[str, float]]:
+    from cbam_cli.store import checkpoint
+
+    history: checkpoint.History = []
+    if saved := checkpoint.load(attempt.checkpoint):
+        history = saved[0]
+        session.restore(saved[1])
+        notify(Progress(len(history), notice=f"resuming after epoch {len(history)}"))
+    interval = float(os.environ.get("CBAM_CHECKPOINT_SECONDS", CHECKPOINT_SECONDS))
+    saved_at, epochs = time.monotonic(), session.config.train.epochs
+    while len(history) < epochs:
+        history.append(session.epoch(len(history) + 1, lambda part: notify(Progress(len(history) + part))))
+        print(history[-1], flush=True)
+        if len(history) < epochs and time.monotonic() - saved_at >= interval:
+            checkpoint.save(attempt, history, session.state())
+            saved_at = time.monotonic()
+        notify(Progress(len(history), history[-1]))
+    return history
+
+
+def _record(job: Job, session: "Session", device: "Device", history: list[dict[str, float]]) -> Record:
+    from cbam_cli.data.images import background
+
+    dataset, findings = session.dataset, session.findings()
+    findings["versions"] |= {"cbam": __version__, "python": platform.python_version()}
+    return {
+        **job.heading,
+        **{key: value for key, value in history[-1].items() if key not in ("epoch", "seconds")},
+        **findings,
+        "train_seconds": round(sum(row["seconds"] for row in history), 4),
+        "device": device.name,
+        "hardware": device.hardware,
+        "threads": device.threads,
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "data": {
+            "classes": dataset.classes,
+            "image_shape": list(dataset.image_shape),
+            "background": background(dataset.train.images[:: max(1, len(dataset.train) // 200)]),
+            "class_counts": dataset.class_counts(),
+        },
+        "history": history,
+    }
+
+
+def _write_run(folder: Path, session: "Session", record: Record) -> None:
+    from cbam_cli.store.run_files import write_run_files
+
+    session.trained_model().save(folder / "model.keras")
+    session.gate_samples().save(folder / "gates.npz")
+    if session.dataset.made_split:
+        write_json(folder / "split.json", session.dataset.made_split)
+    for plugin in plugins.used_by(session.config):
+        for name, code in plugin.files.items():
+            (folder / "plugin" / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / "plugin" / name).write_bytes(code)
+    write_run_files(folder, record)

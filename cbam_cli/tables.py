@@ -1,0 +1,93 @@
+"""Tables for people, in Markdown, LaTeX and CSV. Whatever a cell holds stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # `\\` would take these for its arguments
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "−": "$-$",
+    "×": r"$\times$",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    text_columns: Collection[int] = (0,)  # aligned left; numbers are aligned right
+    summary: str = ""
+    notes: Sequence[str] = ()
+
+
+def percent(fraction: float | None) -> str:
+    return "" if fraction is None else f"{100 * fraction:.2f}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Without control characters, which could break a row or drive a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def as_markdown(table: Table) -> str:
+    def escaped(text: str) -> str:
+        # An underscore inside a word is no emphasis, and reads better left alone.
+        return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+    rule = ["---" if index in table.text_columns else "---:" for index in range(len(table.header))]
+    cells = [[*map(escaped, table.header)], rule, *([*map(escaped, row)] for row in table.rows)]
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in cells)
+    paragraphs = [escaped(each) for each in (table.summary, *table.notes) if each]
+    return "\n\n".join([f"**{escaped(table.title.strip())}**", grid, *paragraphs]) + "\n"
+
+
+def as_latex(table: Table) -> str:
+    def escaped(text: str) -> str:
+        return printable(text).translate(str.maketrans(LATEX))
+
+    def line(row: list[str]) -> str:
+        return " & ".join(map(escaped, row)) + r" \\"
+
+    alignment = "".join("l" if index in table.text_columns else "r" for index in range(len(table.header)))
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        r"\begin{table}",
+        r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
+        rf"\caption{{{escaped(table.title)}. {escaped(table.summary)}}}",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        *(r"\toprule", line(table.header), r"\midrule", *map(line, table.rows), r"\bottomrule"),
+        r"\end{tabular}",
+        *(rf"\par\smallskip\raggedright {escaped(note)}" for note in table.notes),
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def as_csv(rows: Sequence[dict[str, Any]]) -> str:
+    def inert(value: Any) -> Any:
+        """A spreadsheet would run text that starts like a formula."""
+        if not isinstance(value, str):
+            return value
+        text = printable(value)
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerows([list(rows[0]), *(map(inert, row.values()) for row in rows)])
+    return output.getvalue()

@@ -1,0 +1,105 @@
+"""The tiny backbone as (channels, height, width, batch), which XLA compiles well for a CPU.
+
+With the batch last, every pooling and gate runs over contiguous rows, and convolutions become matrix
+products, which are several times faster than XLA's own convolution when there are few channels.
+"""
+
+import keras
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+from tensorflow.compiler.tf2xla.python import xla
+
+from cbam_cli.layers import Attention
+from cbam_cli.layers.layout import Axes, Layout, Tensor
+from cbam_cli.training.model import HEAD
+
+
+@tf.custom_gradient
+def computed_once(value: Tensor) -> Tensor:
+    """Stops XLA from recomputing a small tensor, or its gradient, at each element of a large one."""
+    return xla.optimization_barrier(value)[0], lambda gradient: xla.optimization_barrier(gradient)[0]
+
+
+class BatchLast(Layout):
+    channels, rows, columns = 0, 1, 2
+
+    def max(self, features: Tensor, axis: Axes) -> Tensor:
+        return computed_once(super().max(features, axis))
+
+    def mean(self, features: Tensor, axis: Axes) -> Tensor:
+        return computed_once(super().mean(features, axis))
+
+    def scale(self, features: Tensor, gate: Tensor) -> Tensor:
+        return features * computed_once(gate)
+
+    def dense(self, layer: keras.layers.Dense, features: Tensor) -> Tensor:
+        return _finished(layer, _contracted(layer.kernel, features))
+
+    def conv(self, layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
+        convolve = _banded_conv if layer.padding == "same" else _windowed_conv
+        return _finished(layer, convolve(layer, features))
+
+    def norm(self, layer: keras.layers.BatchNormalization, features: Tensor, training: bool) -> Tensor:
+        return tf.transpose(layer(tf.transpose(features, [1, 2, 3, 0]), training=training), [3, 0, 1, 2])
+
+
+BATCH_LAST = BatchLast()
+
+
+def forward(model: keras.Model, pixels: Tensor, training: bool) -> Tensor:
+    """The logits of a chain of layers. The head's kernel must have its rows in `head_rows` order."""
+    batch, height, width, channels = pixels.shape
+    # One plain transposition of bytes, kept apart from the windows that read it nine times.
+    columns = xla.optimization_barrier(tf.transpose(tf.reshape(pixels, [batch, -1])))[0]
+    features = tf.transpose(tf.reshape(columns, [height, width, channels, batch]), [2, 0, 1, 3])
+    features = tf.cast(features, "float32") / 255
+    for layer in model.layers[1:]:
+        if isinstance(layer, Attention):
+            features = layer.attend(features, BATCH_LAST, training)
+        elif isinstance(layer, keras.layers.Conv2D):
+            features = BATCH_LAST.conv(layer, features)
+        elif isinstance(layer, keras.layers.Flatten):
+            features = tf.reshape(features, [-1, 1, 1, batch])
+        else:
+            features = BATCH_LAST.dense(layer, features)
+    return tf.transpose(features[:, 0, 0])
+
+
+def head_rows(model: keras.Model) -> dict[int, NDArray[np.intp]]:
+    """Keras flattens with channels last and we with channels first; reordering the kernel once is free."""
+    shape = model.get_layer("flatten").input.shape[1:]
+    rows = np.arange(np.prod(shape)).reshape(shape).transpose(2, 0, 1).ravel()
+    return {id(model.get_layer(HEAD).kernel): rows}
+
+
+def _contracted(kernel: Tensor, features: Tensor) -> Tensor:
+    product = tf.matmul(kernel, tf.reshape(features, [kernel.shape[0], -1]), transpose_a=True)
+    return tf.reshape(product, [-1, *features.shape[1:]])
+
+
+def _finished(layer: keras.layers.Layer, output: Tensor) -> Tensor:
+    return layer.activation(output + tf.reshape(layer.bias, [-1, 1, 1, 1]) if layer.use_bias else output)
+
+
+def _windowed_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
+    """Valid padding: the kernel times a stack of shifted slices. For the stem, whose input has no gradient."""
+    size, stride = layer.kernel_size[0], layer.strides[0]
+    height, width = (side - size + 1 for side in features.shape[1:3])
+    windows = [features[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
+    return _contracted(tf.reshape(layer.kernel, [-1, layer.filters]), tf.concat(windows, axis=0))
+
+
+def _banded_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
+    """Same padding, one filter: a banded matrix sums down the rows, and another sums along them."""
+    size = layer.kernel_size[0]
+    channels, height, width, batch = features.shape
+
+    def shifts(length: int) -> NDArray[np.float32]:
+        """[tap, output, input] is 1 where that tap of that output reads that input."""
+        return np.stack([np.eye(length, k=tap - size // 2, dtype=np.float32) for tap in range(size)])
+
+    down = tf.einsum("ijc,ioh->ojch", tf.reshape(layer.kernel, [size, size, channels]), shifts(height))
+    by_tap = tf.reshape(down, [height * size, -1]) @ tf.reshape(features, [channels * height, -1])
+    along = np.concatenate(shifts(width), axis=1)
+    return tf.matmul(along, tf.reshape(by_tap, [height, size * width, batch]))[None]

@@ -1,0 +1,54 @@
+"""Chooses this process's device and threads. TensorFlow allows that once, before its first operation."""
+
+import sys
+from dataclasses import dataclass
+from functools import cache
+
+import tensorflow as tf
+
+from cbam_cli import machine
+from cbam_cli.errors import InputError
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str  # "cpu" or "gpu:N"
+    hardware: str
+    threads: int
+    warning: str | None = None
+
+
+def gpu_names() -> list[str]:
+    details = map(tf.config.experimental.get_device_details, tf.config.list_physical_devices("GPU"))
+    return [each.get("device_name", "GPU") for each in details]
+
+
+def unusable_card() -> str | None:
+    """One line with the mend, if there is an NVIDIA card that TensorFlow does not see."""
+    if gpu_names() or not (cards := machine.nvidia_cards()):
+        return None
+    if sys.platform == "win32":
+        mend = "on Windows, TensorFlow uses a GPU only under WSL2. Install cbam there, with its `cuda` extra"
+    else:
+        mend = "install the CUDA libraries with `pip install '.[cuda]'`, and check CUDA_VISIBLE_DEVICES"
+    return f"TensorFlow cannot use the {cards[0]}: {mend}"
+
+
+@cache
+def select(request: str, threads: int) -> Device:
+    """`request` is auto, cpu, gpu or gpu:N."""
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
+    tf.config.threading.set_inter_op_parallelism_threads(1)
+    gpus = [] if request == "cpu" else tf.config.list_physical_devices("GPU")
+    if request in ("auto", "cpu") and not gpus:
+        tf.config.set_visible_devices([], "GPU")
+        return Device("cpu", machine.cpu_name(), threads, unusable_card() if request == "auto" else None)
+    if not gpus:
+        raise InputError(f"--device {request}: {unusable_card() or 'TensorFlow sees no GPU, and no NVIDIA driver reports one'}")
+    index = int(request.partition(":")[2] or 0)
+    if index >= len(gpus):
+        raise InputError(f"--device {request}: the last GPU here is gpu:{len(gpus) - 1}")
+    tf.config.set_visible_devices(gpus[index], "GPU")
+    tf.config.experimental.set_memory_growth(gpus[index], True)
+    tf.config.experimental.enable_tensor_float_32_execution(False)  # it would round products to 10 bits
+    return Device(f"gpu:{index}", gpu_names()[index], threads)

@@ -1,0 +1,55 @@
+"""What an epoch will do, drawn beforehand from the seed and the epoch's number alone."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from cbam_cli.config.schema import Train
+from cbam_cli.data.dataset import Split
+from cbam_cli.layers.layout import Tensor
+from cbam_cli.randomness import stream
+
+
+class EpochPlan(NamedTuple):
+    order: Tensor  # of the images; int64, since TensorFlow keeps int32 tensors off a GPU
+    shifts: Tensor  # (down, right) for each image
+    flips: Tensor
+    rates: Tensor  # the learning rate of each step
+    class_weights: Tensor
+
+
+def plan_epoch(settings: Train, split: Split, classes: int, seed: int, epoch: int) -> EpochPlan:
+    count = len(split)
+    shifts, flips = np.zeros((count, 2), np.int64), np.zeros(count, bool)
+    if "shift" in settings.augment:
+        reach = np.maximum(1, np.array(split.images.shape[1:3]) // 10)
+        shifts = stream(seed, "shift", epoch).randint(-reach, reach + 1, (count, 2), np.int64)
+    if "flip" in settings.augment:
+        flips = stream(seed, "flip", epoch).rand(count) < 0.5
+
+    steps = math.ceil(count / settings.batch_size)
+    rates = np.full(steps, settings.learning_rate)
+    if settings.schedule == "cosine":
+        done = ((epoch - 1) * steps + np.arange(steps)) / (settings.epochs * steps)
+        rates *= (1 + np.cos(np.pi * done)) / 2
+
+    weights = np.ones(classes)
+    if settings.class_weight == "balanced":
+        counts = np.bincount(split.labels, minlength=classes)
+        weights = count / (np.count_nonzero(counts) * np.maximum(counts, 1))
+
+    order = stream(seed, "order", epoch).permutation(count).astype(np.int64)
+    return EpochPlan(*map(tf.constant, (order, shifts, flips, rates.astype("float32"), weights.astype("float32"))))
+
+
+def augmented(pixels: Tensor, shifts: Tensor, flips: Tensor) -> Tensor:
+    """Moves and mirrors each image, and fills with black."""
+    _, height, width, _ = pixels.shape
+    rows = tf.range(height, dtype="int64") - shifts[:, :1]
+    columns = tf.range(width, dtype="int64") - shifts[:, 1:]
+    columns = tf.where(flips[:, None], width - 1 - columns, columns)
+    pixels = tf.pad(pixels, [[0, 0], [1, 1], [1, 1], [0, 0]])
+    pixels = tf.gather(pixels, tf.clip_by_value(rows, -1, height) + 1, axis=1, batch_dims=1)
+    return tf.gather(pixels, tf.clip_by_value(columns, -1, width) + 1, axis=2, batch_dims=1)

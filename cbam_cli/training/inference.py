@@ -1,0 +1,93 @@
+"""Runs a network over images, and watches or replaces its gates on the way."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from cbam_cli.data.dataset import Pixels
+from cbam_cli.layers import Attention
+from cbam_cli.layers.attention import Gates
+from cbam_cli.layers.layout import Tensor
+from cbam_cli.training.network import Network
+from cbam_cli.training.seeding import named_layers
+
+Floats = NDArray[np.floating[Any]]
+BATCH_PIXELS = 50_000  # keeps a batch's activations in the processor's cache
+
+
+class Inference:
+    def __init__(self, network: Network, fixed_gates: Mapping[str, Floats] | None = None) -> None:
+        self.network = network
+        self.blocks: dict[str, keras.layers.Layer] = {}  # the block that each gate belongs to
+        self._fixed_gates = fixed_gates or {}
+        self._compiled = network.compiled(self._forward)
+        _, height, width, _ = network.model.input.shape
+        self._batch_size = int(np.clip(BATCH_PIXELS // (height * width) // 16 * 16, 8, 256))
+
+    def batches(self, images: Pixels) -> Iterator[tuple[Floats, dict[str, Tensor], int]]:
+        """Logits, gates and the number of images. The last batch is padded, to need no second compilation."""
+        for start in range(0, len(images), self._batch_size):
+            batch = images[start : start + self._batch_size]
+            count = len(batch)
+            if count < self._batch_size:
+                batch = np.resize(batch, (self._batch_size, *batch.shape[1:]))
+            logits, gates = self._compiled(batch)
+            yield logits.numpy()[:count], gates, count
+
+    def logits(self, images: Pixels) -> Floats:
+        return np.concatenate([logits for logits, _, _ in self.batches(images)])
+
+    def gates(self, images: Pixels) -> Iterator[dict[str, Floats]]:
+        """For each batch, each gate as (images, height or 1, width or 1, channels or 1)."""
+        for _, gates, count in self.batches(images):
+            yield {name: gates[name].numpy()[:count] for name in self.blocks}
+
+    def _forward(self, pixels: Tensor) -> tuple[Tensor, Gates]:
+        layout, seen = self.network.layout, {}
+        axes = [layout.rows, layout.columns, layout.channels]
+
+        def intercept(block: keras.layers.Layer, name: str, gate: Tensor) -> Tensor:
+            self.blocks[name] = block
+            gate = tf.constant(self._fixed_gates[name]) if name in self._fixed_gates else gate
+            ordered = tf.transpose(gate, [*({0, 1, 2, 3} - set(axes)), *axes])
+            seen[name] = tf.broadcast_to(ordered, [pixels.shape[0], *ordered.shape[1:]])
+            return gate
+
+        with _intercepted(self.network.model, intercept):
+            return self.network.forward(self.network.weights(), pixels, training=False)[0], seen
+
+
+@contextmanager
+def _intercepted(model: keras.Model, intercept: Callable[[Any, str, Tensor], Tensor]) -> Iterator[None]:
+    """Passes every gate through `intercept(block, name, gate)` as it is computed."""
+    blocks = {block: sources for block in model.layers if (sources := _gate_sources(block))}
+
+    def gates(block: Any, prefix: str, original: Callable[..., Gates], *args: Any, **kwargs: Any) -> Gates:
+        return {name: intercept(block, prefix + name, gate) for name, gate in original(*args, **kwargs).items()}
+
+    for block, sources in blocks.items():
+        for path, source in sources.items():
+            is_twin = sum(type(each) is type(source) for each in sources.values()) > 1
+            prefix = f"{block.name}." * (len(blocks) > 1) + f"{path}." * is_twin
+            source.gates = partial(gates, block, prefix, source.gates)
+    try:
+        yield
+    finally:
+        for sources in blocks.values():
+            for source in sources.values():
+                del source.gates
+
+
+def _gate_sources(block: keras.layers.Layer) -> dict[str, Attention]:
+    """The innermost attention layers: a composite such as CBAM only passes its parts' gates on."""
+    return {
+        path: layer
+        for path, layer in [("", block), *named_layers(block)]
+        if isinstance(layer, Attention) and not any(isinstance(part, Attention) for _, part in named_layers(layer))
+    }

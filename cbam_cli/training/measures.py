@@ -1,0 +1,54 @@
+"""What a model costs, and where in the image each layer's positions lie."""
+
+import math
+
+import keras
+import tensorflow as tf
+
+Grid = tuple[float, float, float, float]  # the first position's row and column, in pixels, and the two steps
+
+
+def multiply_adds(model: keras.Model) -> int:
+    """For one image, in convolutions and matrix products. Counted on the graph, so plug-ins count too."""
+    image = tf.TensorSpec((1, *model.input.shape[1:]))
+    total = 0
+    for op in tf.function(model, autograph=False).get_concrete_function(image).graph.get_operations():
+        if op.type == "Conv2D":
+            per_output = math.prod(op.inputs[1].shape[:3])
+        elif op.type == "DepthwiseConv2dNative":
+            per_output = math.prod(op.inputs[1].shape[:2])
+        elif op.type in ("MatMul", "BatchMatMulV2", "BatchMatMulV3"):
+            transposed = op.get_attr("transpose_a" if op.type == "MatMul" else "adj_x")
+            per_output = op.inputs[0].shape[-2 if transposed else -1]
+        else:
+            continue
+        total += per_output * (op.outputs[0].shape.num_elements() or 0)
+    return total
+
+
+def grids(model: keras.Model) -> dict[str, Grid]:
+    """For each layer, the centres of its output positions' receptive fields. Pixel (0, 0) is centred on 0."""
+    by_tensor: dict[int, Grid] = {id(model.input): (0, 0, 1, 1)}
+    by_name = {}
+    for operation in model.operations[1:]:
+        source, output = (keras.tree.flatten(each)[0] for each in (operation.input, operation.output))
+        if id(source) not in by_tensor or len(output.shape) != 4:
+            continue
+        grid = by_tensor[id(source)]
+        (top, down), (left, across) = (_along(operation, axis, source.shape[1 + axis], output.shape[1 + axis]) for axis in (0, 1))
+        grid = (grid[0] + top * grid[2], grid[1] + left * grid[3], grid[2] * down, grid[3] * across)
+        by_tensor[id(output)] = by_name[operation.name] = grid
+    return by_name
+
+
+def _along(layer: keras.Operation, axis: int, before: int, after: int) -> tuple[float, float]:
+    """The first output's centre and the step, in input positions."""
+    if isinstance(layer, keras.layers.ZeroPadding2D):
+        return -layer.padding[axis][0], 1
+    window = getattr(layer, "kernel_size", None) or getattr(layer, "pool_size", None)
+    if not (window and hasattr(layer, "strides")) or after > before:
+        return (before / after - 1) / 2, before / after
+    stride = layer.strides[axis]
+    span = (window[axis] - 1) * getattr(layer, "dilation_rate", (1, 1))[axis]
+    padding = max(0, (after - 1) * stride + span + 1 - before) // 2
+    return span / 2 - padding, stride

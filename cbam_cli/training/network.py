@@ -1,0 +1,74 @@
+"""A Keras model as a function of one flat vector, so that the optimizer updates one variable."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from cbam_cli.layers.layout import CHANNELS_LAST, Tensor
+from cbam_cli.training import batch_last
+from cbam_cli.training.model import without_softmax
+
+
+class Network:
+    def __init__(self, model: keras.Model, *, use_batch_last: bool = False, on_gpu: bool = False) -> None:
+        self.model = without_softmax(model)
+        self.layout = batch_last.BATCH_LAST if use_batch_last else CHANNELS_LAST
+        # On a CPU, oneDNN's convolutions are three times as fast as XLA's. Apple's GPUs have no XLA.
+        self.use_xla = use_batch_last or (
+            on_gpu and sys.platform != "darwin" and all(layer.supports_jit for layer in model.layers)
+        )
+        self.trainable = list(self.model.trainable_weights)
+        self.statistics = list(self.model.non_trainable_variables)
+        reordered = batch_last.head_rows(self.model) if use_batch_last else {}
+        self._rows = [reordered.get(id(weight)) for weight in self.trainable]
+        self._sizes = [int(np.prod(weight.shape)) for weight in self.trainable]
+        self.flat = keras.Variable(np.zeros(sum(self._sizes), np.float32), name="weights")
+        self.load(model)
+
+    def compiled(self, function: Callable[..., Any]) -> Any:
+        return tf.function(function, jit_compile=self.use_xla, autograph=False)
+
+    def load(self, model: keras.Model) -> None:
+        """Takes the weights of a model of the same architecture."""
+        values = [weight.numpy() for weight in model.trainable_weights]
+        pairs = zip(values, self._rows, strict=True)
+        self.flat.assign(self.joined([value if rows is None else value[rows] for value, rows in pairs]))
+        for ours, theirs in zip(self.statistics, model.non_trainable_variables, strict=True):
+            ours.assign(theirs)
+
+    def store(self, model: keras.Model) -> None:
+        for weight, value, rows in zip(model.trainable_weights, self.weights(), self._rows, strict=True):
+            weight.assign(value if rows is None else tf.gather(value, np.argsort(rows)))
+        for ours, theirs in zip(self.statistics, model.non_trainable_variables, strict=True):
+            theirs.assign(ours)
+
+    def weights(self) -> list[Tensor]:
+        parts = tf.split(self.flat.value, self._sizes)
+        return [tf.reshape(part, weight.shape) for part, weight in zip(parts, self.trainable, strict=True)]
+
+    @staticmethod
+    def joined(parts: Sequence[Tensor]) -> Tensor:
+        return tf.concat([tf.reshape(part, [-1]) for part in parts], axis=0)
+
+    def forward(self, weights: Sequence[Tensor], pixels: Tensor, training: bool) -> tuple[Tensor, Tensor]:
+        """The logits for uint8 images, and the layers' own penalties. Training updates the statistics."""
+        with keras.StatelessScope(list(zip(self.trainable, weights, strict=True)), collect_losses=True) as scope:
+            if self.layout is batch_last.BATCH_LAST:
+                logits = batch_last.forward(self.model, pixels, training)
+            else:
+                logits = self.model(tf.cast(pixels, "float32") / 255, training=training)
+            penalty = sum(map(tf.reduce_sum, self.model.losses))
+        for variable in self.statistics if training else ():
+            if (updated := scope.get_current_value(variable)) is not None:
+                variable.assign(updated)
+        return logits, penalty
+
+    def constrain(self) -> None:
+        """Applies the weights' constraints, which the optimizer cannot see through the flat vector."""
+        if any(weight.constraint for weight in self.trainable):
+            pairs = zip(self.trainable, self.weights(), strict=True)
+            self.flat.assign(self.joined([(weight.constraint or tf.identity)(value) for weight, value in pairs]))

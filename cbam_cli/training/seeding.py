@@ -1,0 +1,39 @@
+"""Ties a layer's randomness to the seed and its own name, so that variants start alike where they are alike."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import keras
+
+from cbam_cli.randomness import derived_seed
+
+
+def named_layers(parent: keras.layers.Layer, prefix: str = "") -> Iterator[tuple[str, keras.layers.Layer]]:
+    """Every layer under `parent`, with its path."""
+    unnamed: Counter[str] = Counter()
+    for layer in parent._flatten_layers(include_self=False, recursive=False):
+        name, kind = layer.name, type(layer).__name__
+        # Keras numbers automatic names by what the process built before; we number them within the parent.
+        if re.fullmatch(rf"{kind}\d*", name.replace("_", ""), re.IGNORECASE):
+            unnamed[kind] += 1
+            name = f"{kind}{unnamed[kind]}"
+        yield prefix + name, layer
+        yield from named_layers(layer, f"{prefix}{name}/")
+
+
+def draw_weights(model: keras.Model, seed: int) -> None:
+    for path, layer in named_layers(model):
+        for weight in layer.weights:
+            initializer = getattr(layer, f"{weight.name}_initializer", None)
+            if isinstance(initializer, keras.Initializer) and initializer.get_config().get("seed", 0) is None:
+                settings = initializer.get_config() | {"seed": derived_seed(seed, "weights", path, weight.name)}
+                weight.assign(initializer.from_config(settings)(weight.shape, weight.dtype))
+
+
+def reseed_noise(model: keras.Model, seed: int, epoch: int) -> None:
+    """Restarts dropout's streams for an epoch, so that a checkpoint need not hold them."""
+    for path, layer in named_layers(model):
+        for name, member in vars(layer).items():
+            if isinstance(member, keras.random.SeedGenerator):
+                member.state.assign([derived_seed(seed, "noise", path, name, epoch), 0])
