@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 class GateMap:
     name: str
     values: NDArray[Any]  # (images, height, width), or (images, channels)
-    grid: tuple[float, float, float, float]  # the first position's row and column in pixels, and the two steps
+    grid: tuple[
+        float, float, float, float
+    ]  # the first position's row and column in pixels, and the two steps
 
     @property
     def is_spatial(self) -> bool:
@@ -26,7 +28,9 @@ class GateSamples:
     maps: list[GateMap]
 
     def save(self, path: Path) -> None:
-        arrays: dict[str, Any] = {f"values{index}": each.values.astype("float16") for index, each in enumerate(self.maps)}
+        arrays: dict[str, Any] = {
+            f"values{index}": each.values.astype("float16") for index, each in enumerate(self.maps)
+        }
         names, grids = np.array([each.name for each in self.maps], str), [each.grid for each in self.maps]
         np.savez_compressed(path, images=self.images, labels=self.labels, names=names, grids=grids, **arrays)
 
@@ -58,4 +62,8 @@ class Examination:
     example_count: int
     guesses: NDArray[np.int64]
     gates: list[GateFinding]
-    accuracy_without_gates: float | None
+    accuracy_without_gates: float
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / self.confusion.sum())

@@ -10,8 +10,9 @@ from cbam_cli.config.identity import architecture_digest, computation_digest
 from cbam_cli.config.overrides import flattened
 from cbam_cli.config.schema import Config
 from cbam_cli.data.source import Source
+from cbam_cli.errors import InputError
 from cbam_cli.plugin_files import Plugin
-from cbam_cli.store.records import FORMAT, Record
+from cbam_cli.store.records import FORMAT, Record, Run
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ class Job:
             "plugins": {plugin.entry: plugin.digest for plugin in used},
         }
         place = runs / f"{config.attention.title}-{heading['id']}" / f"seed-{config.seed}"
-        return cls(heading, place, source, architecture_digest(config, source.digest), plugins.loaded(), force)
+        return cls(
+            heading, place, source, architecture_digest(config, source.digest), plugins.loaded(), force
+        )
 
     def with_seed(self, seed: int) -> "Job":
         heading = self.heading | {"seed": seed, "config": self.heading["config"] | {"seed": seed}}
@@ -49,6 +52,12 @@ class Job:
     def config(self) -> Config:
         plugins.load(self.plugins)
         return checked(flattened(self.heading["config"]))
+
+    def confirmed(self, run: Run | None) -> Run | None:
+        """The run found in this job's place, unless it is another's: renamed by hand, or with a clashing id."""
+        if run and any(run.record[key] != self.heading[key] for key in ("digest", "seed")):
+            raise InputError(f"{run.folder}: holds another run than its name says. Move it away")
+        return run
 
     @property
     def is_tiny(self) -> bool:

@@ -29,7 +29,9 @@ class Plugin(importlib.abc.MetaPathFinder, importlib.abc.Loader):
                 name = pending.pop()
                 if name not in files:
                     files[name] = (path.parent / name).read_bytes()
-                    pending += [each for each in _importable(name, files[name]) if (path.parent / each).is_file()]
+                    pending += [
+                        each for each in _importable(name, files[name]) if (path.parent / each).is_file()
+                    ]
         except OSError as error:
             raise InputError(f"--plugin {error.filename}: {error.strerror}") from None
         except (SyntaxError, ValueError) as error:
@@ -39,7 +41,9 @@ class Plugin(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     @property
     def digest(self) -> str:
         """Ignores the entry's name and the kind of line ending."""
-        named = sorted(("" if name == self.entry else name, code.splitlines()) for name, code in self.files.items())
+        named = sorted(
+            ("" if name == self.entry else name, code.splitlines()) for name, code in self.files.items()
+        )
         return hashlib.sha256(repr(named).encode()).hexdigest()
 
     def execute(self) -> None:

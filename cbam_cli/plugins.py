@@ -55,7 +55,9 @@ def load(plugins: Iterable[Plugin]) -> None:
         try:
             plugin.execute()
         except Exception as error:
-            frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename in plugin.files]
+            frames = [
+                each for each in traceback.extract_tb(error.__traceback__) if each.filename in plugin.files
+            ]
             place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else plugin.entry
             raise InputError(f"{place}: {type(error).__name__}: {error}") from None
         if _schemas() == before:

@@ -32,9 +32,10 @@ CHECKPOINT_SECONDS = 30
 class Progress:
     """Sent while a run trains."""
 
-    epochs_done: float
+    epochs_done: float | None  # None until the run has started
     row: dict[str, float] | None = None  # the scores, at an epoch's end
     notice: str | None = None
+    warning: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,10 @@ class Setup:
 Notify = Callable[[Progress], None]
 
 
+def ignore(progress: Progress) -> None:
+    """For calls that report no progress."""
+
+
 def train(setup: Setup, notify: Notify, job: Job, dataset: "Dataset") -> Outcome:
     device = setup.apply()
     from cbam_cli.data.splits import prepared
@@ -70,15 +75,21 @@ def train(setup: Setup, notify: Notify, job: Job, dataset: "Dataset") -> Outcome
 
     config = job.config()
     dataset = prepared(dataset, config.data.validation, config.data.train_size)
-    session = Session(config, dataset, device, job.architecture)  # may still refuse, before anything is written
-    with locked(job.place, waiting=lambda: notify(Progress(0, notice="waiting for another process that is training this run"))):
-        if not job.force and (run := finished_run(job.place)):
+    session = Session(
+        config, dataset, device, job.architecture
+    )  # may still refuse, before anything is written
+    with locked(
+        job.place,
+        waiting=lambda: notify(
+            Progress(None, notice="waiting for another process that is training this run")
+        ),
+    ):
+        if not job.force and (run := job.confirmed(finished_run(job.place))):
             return Outcome(run, reused=True)
-        for notice in filter(None, [device.warning, f"training on {device.name} ({device.hardware})"]):
-            notify(Progress(0, notice=notice))
+        notify(Progress(0, notice=f"training on {device.name} ({device.hardware})", warning=device.warning))
         attempt = Attempt(job.place, job.heading)
         try:
-            with (attempt.folder / "train.log").open("wb") as log, framework.output_to(log):
+            with attempt.log.open("wb") as log, framework.output_to(log):
                 print(framework.start(), f"cbam {__version__} on {device}", sep="", flush=True)
                 try:
                     history = _train_epochs(session, attempt, notify)
@@ -88,8 +99,7 @@ def train(setup: Setup, notify: Notify, job: Job, dataset: "Dataset") -> Outcome
                     raise
             return Outcome(attempt.publish(job.force), reused=False)
         except Exception as error:
-            attempt.fail(reason(error))
-            raise RunError(f"{reason(error)} (log: {attempt.folder / 'train.log'})") from None
+            raise attempt.failure(reason(error)) from None
 
 
 def examine(setup: Setup, notify: Notify, run: Run, dataset: "Dataset") -> "Examination":
@@ -118,7 +128,7 @@ def describe_devices(setup: Setup, notify: Notify) -> dict[str, Any]:
     return {"used": asdict(device), "gpus": devices.gpu_names()}
 
 
-def reason(error: Exception) -> str:
+def reason(error: BaseException) -> str:
     """One line about a failure."""
     if isinstance(error, RunError | InputError):
         return str(error)
@@ -134,7 +144,7 @@ def _train_epochs(session: "Session", attempt: Attempt, notify: Notify) -> list[
     if saved := checkpoint.load(attempt.checkpoint):
         history = saved[0]
         session.restore(saved[1])
-        notify(Progress(len(history), notice=f"resuming after epoch {len(history)}"))
+        notify(Progress(len(history), notice=f"resuming {attempt.place} after epoch {len(history)}"))
     interval = float(os.environ.get("CBAM_CHECKPOINT_SECONDS", CHECKPOINT_SECONDS))
     saved_at, epochs = time.monotonic(), session.config.train.epochs
     while len(history) < epochs:

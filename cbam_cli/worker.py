@@ -35,7 +35,9 @@ class Worker:
         self._chatter = tempfile.TemporaryFile()  # noqa: SIM115
         # -P keeps a stray keras.py in the working folder from being imported.
         command = [sys.executable, "-P", "-c", "from cbam_cli.worker import serve; serve()"]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._chatter)
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._chatter
+        )
 
     def __enter__(self) -> "Worker":
         return self
@@ -98,7 +100,10 @@ def serve() -> None:
 
 def _answer(answers: IO[bytes], function: Callable[..., Any], setup: Setup, args: Any, kwargs: Any) -> None:
     try:
-        answer = "result", function(setup, lambda progress: _send(answers, ("progress", progress)), *args, **kwargs)
+        answer = (
+            "result",
+            function(setup, lambda progress: _send(answers, ("progress", progress)), *args, **kwargs),
+        )
     except Exception as error:
         answer = "error", (InputError if isinstance(error, InputError) else RunError)(reason(error))
     _send(answers, answer)

@@ -41,9 +41,7 @@ class Cbam(Block):
     spatial_conv: Annotated[Literal["pooled", "direct"], ANY_SPELLING] = "pooled"
     spatial_kernel: Kernel = 3
     spatial_norm: Flag = False
-    order: Annotated[Literal["channel-first", "spatial-first", "parallel"], ANY_SPELLING] = (
-        "channel-first"
-    )
+    order: Annotated[Literal["channel-first", "spatial-first", "parallel"], ANY_SPELLING] = "channel-first"
 
     @property
     def title(self) -> str:
@@ -54,7 +52,11 @@ class Cbam(Block):
     @property
     def label(self) -> str:
         paper = Cbam(pooling="combination", merge="logits", spatial=True, spatial_kernel=7, spatial_norm=True)
-        return "CBAM" if self.model_dump(exclude={"stages"}) == paper.model_dump(exclude={"stages"}) else self.title
+        return (
+            "CBAM"
+            if self.model_dump(exclude={"stages"}) == paper.model_dump(exclude={"stages"})
+            else self.title
+        )
 
     def idle_keys(self) -> set[str]:
         idle = set()

@@ -80,7 +80,10 @@ def unknown_key(key: str, settings: Settings) -> SettingError:
 def suggestion(key: str, known: Iterable[str]) -> str:
     def likeness(other: str) -> float:
         pairs = [(key.lower(), other), (key.lower().rpartition(".")[2], other.rpartition(".")[2])]
-        return sum(difflib.SequenceMatcher(None, *pair).ratio() * weight for pair, weight in zip(pairs, (1, 3), strict=True))
+        return sum(
+            difflib.SequenceMatcher(None, *pair).ratio() * weight
+            for pair, weight in zip(pairs, (1, 3), strict=True)
+        )
 
     return f"Did you mean {max(known, key=likeness)}?"
 
@@ -99,7 +102,11 @@ def _section(name: str, schema: type[Section], values: Settings) -> Any:
         if key not in values:
             raise SettingError(dotted(name, key), "is missing, and has no default") from None
         wanted = allowed(schema.model_fields[key])
-        problem = f"must be {wanted}, not {shown(values[key])}" if wanted else f"cannot be {shown(values[key])}: {first['msg']}"
+        problem = (
+            f"must be {wanted}, not {shown(values[key])}"
+            if wanted
+            else f"cannot be {shown(values[key])}: {first['msg']}"
+        )
         raise SettingError(dotted(name, key), problem) from None
 
 
@@ -107,7 +114,9 @@ def _effective(attention: Block, model: Backbone) -> Block:
     idle = attention.idle_keys()
     if attention.stages != "all" and model.stage_count is not None and "stages" not in idle:
         if max(attention.stages) > model.stage_count:
-            problem = f"names stage {max(attention.stages)}, but this {model.backbone} has {model.stage_count}"
+            problem = (
+                f"names stage {max(attention.stages)}, but this {model.backbone} has {model.stage_count}"
+            )
             raise SettingError("attention.stages", problem)
         if len(attention.stages) == model.stage_count:
             idle.add("stages")

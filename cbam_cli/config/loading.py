@@ -63,5 +63,7 @@ def _sources(path: Path | None, sets: Sequence[str]) -> Iterator[tuple[Settings,
 
 def _anchored_study(study: Study, folder: Path) -> Study:
     variants = {name: anchored(each, folder) for name, each in study.variants.items()}
-    vary = {key: [anchored({key: value}, folder)[key] for value in values] for key, values in study.vary.items()}
+    vary = {
+        key: [anchored({key: value}, folder)[key] for value in values] for key, values in study.vary.items()
+    }
     return replace(study, variants=variants, vary=vary)

@@ -29,7 +29,9 @@ def mapping(value: Any, where: str) -> dict[str, Any]:
     if value is None or value == "":
         return {}
     if not isinstance(value, dict):
-        raise SettingError(where, f"must hold `key: value` lines, with a space after the colon, not {shown(value)}")
+        raise SettingError(
+            where, f"must hold `key: value` lines, with a space after the colon, not {shown(value)}"
+        )
     return {"null" if key is None else key: each for key, each in value.items()}
 
 

@@ -58,7 +58,9 @@ class Study:
         cells, used = [], set()
         known = schemas_by_key()
         variants: dict[Any, Settings] = self.variants or {None: {}}
-        for (name, changes), values in itertools.product(variants.items(), itertools.product(*self.vary.values())):
+        for (name, changes), values in itertools.product(
+            variants.items(), itertools.product(*self.vary.values())
+        ):
             varied = dict(zip(self.vary, values, strict=True))
             # A key that this cell's block or backbone lacks has no effect here, though it may in other cells.
             varied = {
@@ -70,7 +72,9 @@ class Study:
             config = checked(overridden(base, changes | varied))
             cells.append((name if name is None else checked({"name": name}).name, config))
         for key in self.vary.keys() - used:
-            raise SettingError(key, "is varied, but is a setting of none of this study's blocks and backbones")
+            raise SettingError(
+                key, "is varied, but is a setting of none of this study's blocks and backbones"
+            )
         return cells
 
 

@@ -37,7 +37,9 @@ class _Loader(yaml.SafeLoader):
 
     def _check(self, node: yaml.Node) -> None:
         plain = node.tag.removeprefix(TAG) in (*SCALAR_TAGS, "null", "merge", "map", "seq")
-        _require(plain, f"the tag {node.tag.replace(TAG, '!!')} is refused: a config is only data", node.start_mark)
+        _require(
+            plain, f"the tag {node.tag.replace(TAG, '!!')} is refused: a config is only data", node.start_mark
+        )
         if isinstance(node, yaml.ScalarNode):
             self.extents[node] = (len(node.value) + 1, 1)
             return
@@ -75,7 +77,9 @@ def read_yaml(path: Path) -> Any:
     try:
         return yaml.load(content, _Loader)  # type: ignore[arg-type]
     except yaml.reader.ReaderError as error:
-        raise InputError(f"{path}: is a binary file, or text that is not UTF-8 (byte {error.position})") from None
+        raise InputError(
+            f"{path}: is a binary file, or text that is not UTF-8 (byte {error.position})"
+        ) from None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""

@@ -13,7 +13,11 @@ Arrays = dict[tuple[str, str], NDArray[Any]]  # by split, and "images" or "label
 
 
 def from_arrays(source: object, arrays: Arrays) -> Dataset:
-    labels = {split: _labels(f"{source}: the {split} labels", each) for (split, part), each in arrays.items() if part == "labels"}
+    labels = {
+        split: _labels(f"{source}: the {split} labels", each)
+        for (split, part), each in arrays.items()
+        if part == "labels"
+    }
     classes = np.unique(labels["train"])
     splits = {}
     for split, found in labels.items():
@@ -57,7 +61,9 @@ def _labels(what: str, array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind in "SU" and array.ndim == 1:
         return np.strings.decode(array, errors="replace") if array.dtype.kind == "S" else array
     if array.dtype.kind not in "buif" or array.ndim not in (1, 2):
-        raise InputError(f"{what} must be one number or name for each image, not {array.dtype} shaped {array.shape}")
+        raise InputError(
+            f"{what} must be one number or name for each image, not {array.dtype} shaped {array.shape}"
+        )
     if not np.isfinite(array).all():
         raise InputError(f"{what} contain NaN or infinite values")
     if array.ndim == 2:

@@ -28,5 +28,7 @@ def cluttered(split: Split, name: str) -> Split:
         from_row, from_column = random.randint(MARGIN, DIGIT - MARGIN - FRAGMENT + 1, size=(2, *own.shape))
         to_row, to_column = random.randint(CANVAS - FRAGMENT + 1, size=(2, *own.shape))
         target = (own, to_row + rows, to_column + columns)
-        canvases[target] = np.maximum(canvases[target], split.images[other, from_row + rows, from_column + columns])
+        canvases[target] = np.maximum(
+            canvases[target], split.images[other, from_row + rows, from_column + columns]
+        )
     return Split(canvases, split.labels)

@@ -43,7 +43,10 @@ class Dataset:
         return {"train": self.train, **held_out, "test": self.test}
 
     def class_counts(self) -> dict[str, list[int]]:
-        return {name: np.bincount(each.labels, minlength=len(self.classes)).tolist() for name, each in self.splits.items()}
+        return {
+            name: np.bincount(each.labels, minlength=len(self.classes)).tolist()
+            for name, each in self.splits.items()
+        }
 
     @property
     def nbytes(self) -> int:

@@ -30,8 +30,15 @@ def fetch(remote: Remote) -> Path:
             for file in remote.files:
                 if not (folder / file).is_file():
                     downloads.fetch(file)
-    except (OSError, ValueError) as error:  # a failed request is an OSError, and a wrong checksum a ValueError
-        reason = "its checksum is wrong" if isinstance(error, ValueError) else error.strerror or type(error).__name__
+    except (
+        OSError,
+        ValueError,
+    ) as error:  # a failed request is an OSError, and a wrong checksum a ValueError
+        reason = (
+            "its checksum is wrong"
+            if isinstance(error, ValueError)
+            else error.strerror or type(error).__name__
+        )
         raise InputError(
             f"{remote.name} could not be downloaded ({reason}). "
             f"Fetch {', '.join(remote.files)} from {remote.url} and put them in {folder}"

@@ -14,7 +14,9 @@ UNREADABLE_SUFFIXES = {".heic", ".heif", ".avif", ".dcm"}
 SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test", "t10k": "test"}
 SPLIT_NAMES |= dict.fromkeys(["val", "valid", "validation"], "validation")
 UNSPLIT = "all"
-IDX_NAME = re.compile(rf"(?:.*[-_])?({'|'.join(SPLIT_NAMES)})[-_](images|labels)[-_.]idx\d[-_.]ubyte(?:\.gz)?")
+IDX_NAME = re.compile(
+    rf"(?:.*[-_])?({'|'.join(SPLIT_NAMES)})[-_](images|labels)[-_.]idx\d[-_.]ubyte(?:\.gz)?"
+)
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,15 @@ def _image_files(folder: Path) -> dict[tuple[str, str], list[Path]]:
     for entry in _entries(folder):
         split = SPLIT_NAMES.get(entry.name.lower())
         if split and entry.is_dir() and splits.setdefault(split, entry) != entry:
-            raise InputError(f"{folder}: {splits[split].name}/ and {entry.name}/ could both be meant. Keep one")
+            raise InputError(
+                f"{folder}: {splits[split].name}/ and {entry.name}/ could both be meant. Keep one"
+            )
     if "train" not in splits:
         splits = {UNSPLIT: folder}
     elif "test" not in splits:
-        raise InputError(f"{folder}: has train/ but no test/. Add it, or give the train folder to have it split")
+        raise InputError(
+            f"{folder}: has train/ but no test/. Add it, or give the train folder to have it split"
+        )
     groups = {}
     for split, parent in sorted(splits.items()):
         for entry in _entries(parent):

@@ -14,7 +14,9 @@ TEST_SHARE = 0.2
 Labelled = list[tuple[Path, int]]
 
 
-def read_folders(root: Path, groups: dict[tuple[str, str], list[Path]], size: tuple[int, int] | None) -> Dataset:
+def read_folders(
+    root: Path, groups: dict[tuple[str, str], list[Path]], size: tuple[int, int] | None
+) -> Dataset:
     names = {name for split, name in groups if split in ("train", UNSPLIT)}
     classes = sorted(names, key=lambda name: (name.zfill(20) if name.isdecimal() else name, name))
     splits: dict[str, Labelled] = {}
@@ -25,11 +27,15 @@ def read_folders(root: Path, groups: dict[tuple[str, str], list[Path]], size: tu
     made_split = {}
     if UNSPLIT in splits:
         splits = _split(root, splits[UNSPLIT])
-        made_split = {split: [file.relative_to(root).as_posix() for file, _ in each] for split, each in splits.items()}
+        made_split = {
+            split: [file.relative_to(root).as_posix() for file, _ in each] for split, each in splits.items()
+        }
 
     shape = _common_shape(root, [file for each in splits.values() for file, _ in each], size)
     loaded = {split: _read(labelled, shape) for split, labelled in splits.items()}
-    if shape[2] == 3 and all((image == image[..., :1]).all() for each in loaded.values() for image in each.images):
+    if shape[2] == 3 and all(
+        (image == image[..., :1]).all() for each in loaded.values() for image in each.images
+    ):
         # Grey pictures saved in a colour format.
         loaded = {split: Split(each.images[..., :1].copy(), each.labels) for split, each in loaded.items()}
     return Dataset(classes, loaded["train"], loaded["test"], loaded.get("validation"), made_split)

@@ -34,7 +34,9 @@ def read_image(path: Path, size: tuple[int, int], channels: int) -> Pixels:
     with _opened(path) as opened:
         image = ImageOps.exif_transpose(opened)
         if image.mode == "F":
-            raise InputError(f"{path}: has floating-point pixels, whose scale is unknown. Save it with 8 or 16 bits")
+            raise InputError(
+                f"{path}: has floating-point pixels, whose scale is unknown. Save it with 8 or 16 bits"
+            )
         if image.mode.startswith("I"):  # Pillow's own conversion clips 16 bits instead of scaling them
             image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
         elif image.has_transparency_data:

@@ -18,16 +18,23 @@ from cbam_cli.errors import InputError
 def load(source: Source) -> Dataset:
     dataset = _read(Path(source.path), source.size) if source.path else named.LOADERS[source.name]()
     if len(dataset.classes) < 2:
-        raise InputError(f"{source.path}: has only the class {dataset.classes[0]}; training needs two or more")
+        raise InputError(
+            f"{source.path}: has only the class {dataset.classes[0]}; training needs two or more"
+        )
     if source.size:
         count = sum(map(len, dataset.splits.values()))
         require_memory(source.title, count * source.size[0] * source.size[1] * dataset.image_shape[2])
-        splits = {name: replace(each, images=resized(each.images, source.size)) for name, each in dataset.splits.items()}
+        splits = {
+            name: replace(each, images=resized(each.images, source.size))
+            for name, each in dataset.splits.items()
+        }
         dataset = replace(dataset, **splits)  # type: ignore[arg-type]
     shapes = {name: "×".join(map(str, split.images.shape[1:])) for name, split in dataset.splits.items()}
     if len(set(shapes.values())) > 1:
         listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
-        raise InputError(f"{source.path}: the images differ in shape ({listed}). data.size brings them to one size")
+        raise InputError(
+            f"{source.path}: the images differ in shape ({listed}). data.size brings them to one size"
+        )
     if min(dataset.image_shape[:2]) < 3:
         raise InputError(f"{source.path}: the images are {shapes['train']}; the least is 3×3. Set data.size")
     return dataset

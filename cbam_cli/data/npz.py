@@ -34,5 +34,7 @@ def read_npz(path: Path) -> Arrays:
             return {role: np.asarray(archive[key]) for role, key in keys.items()}
     except (ValueError, EOFError, MemoryError, zlib.error, zipfile.BadZipFile) as error:
         if "pickle" in str(error):
-            raise InputError(f"{path}: holds pickled Python objects, which are never loaded. Save plain arrays") from None
+            raise InputError(
+                f"{path}: holds pickled Python objects, which are never loaded. Save plain arrays"
+            ) from None
         raise InputError(f"{path}: is damaged: {error}") from None

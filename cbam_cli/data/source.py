@@ -17,7 +17,12 @@ if TYPE_CHECKING:
 MNIST = "2edad8764efab7a0d9f88935d1a5179814ed944ec7ab65377fea543b692f103a"
 FASHION_MNIST = "633d47d0a84f2b65c343baa9d3e7ae9b586e23017375b7cc93ac2e99f7baad7f"
 CIFAR10 = "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"
-DIGESTS = {"mnist": MNIST, "cluttered-mnist": f"cluttered-{MNIST}", "fashion-mnist": FASHION_MNIST, "cifar10": CIFAR10}
+DIGESTS = {
+    "mnist": MNIST,
+    "cluttered-mnist": f"cluttered-{MNIST}",
+    "fashion-mnist": FASHION_MNIST,
+    "cifar10": CIFAR10,
+}
 
 
 @dataclass(frozen=True)

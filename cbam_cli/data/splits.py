@@ -19,7 +19,9 @@ def stratified(labels: Integers, quotas: Integers, purpose: str) -> tuple[Intege
     return np.sort(by_class[chosen]), np.sort(by_class[~chosen])
 
 
-def training_rows(dataset: Dataset, validation: float, train_size: int | Literal["all"]) -> tuple[Integers, Integers]:
+def training_rows(
+    dataset: Dataset, validation: float, train_size: int | Literal["all"]
+) -> tuple[Integers, Integers]:
     """The rows of the training images to train on, and those to hold out."""
     labels = dataset.train.labels
     kept, held_out = np.arange(len(labels)), np.arange(0)
@@ -28,10 +30,14 @@ def training_rows(dataset: Dataset, validation: float, train_size: int | Literal
             raise InputError("data.validation must be 0, as these data have a validation set of their own")
         held_out, kept = stratified(labels, _quotas(labels, round(validation * len(labels))), "validation")
         if not len(held_out) or not len(kept):
-            raise InputError(f"data.validation of {validation} leaves a split of the {len(labels):,} images empty")
+            raise InputError(
+                f"data.validation of {validation} leaves a split of the {len(labels):,} images empty"
+            )
     if train_size != "all":
         if train_size > len(kept):
-            raise InputError(f"data.train_size is {train_size:,}, but there are {len(kept):,} training images")
+            raise InputError(
+                f"data.train_size is {train_size:,}, but there are {len(kept):,} training images"
+            )
         kept = kept[stratified(labels[kept], _quotas(labels[kept], train_size), "subset")[0]]
     return kept, held_out
 

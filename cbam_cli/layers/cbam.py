@@ -33,7 +33,9 @@ class CBAM(Attention):
         self.order = one_of("order", order, ORDERS)
         inherited = {"dtype": self.dtype_policy, "trainable": self.trainable}
         self.by_channel = ChannelAttention(pooling, reduction, merge, name="channel", **inherited)
-        self.by_position = SpatialAttention(spatial_conv, spatial_kernel, spatial_norm, name="spatial", **inherited)
+        self.by_position = SpatialAttention(
+            spatial_conv, spatial_kernel, spatial_norm, name="spatial", **inherited
+        )
 
     def build(self, input_shape: Shape) -> None:
         for part in self._parts():

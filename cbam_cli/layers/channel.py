@@ -16,7 +16,9 @@ MERGES = ("gates", "logits")
 class ChannelAttention(Attention):
     """One gate for each channel, from a small MLP that all poolings share."""
 
-    def __init__(self, pooling: str = "max", reduction: int = 16, merge: str = "gates", **kwargs: Any) -> None:
+    def __init__(
+        self, pooling: str = "max", reduction: int = 16, merge: str = "gates", **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.pooling = one_of("pooling", pooling, POOLS)
         self.reduction = positive("reduction", reduction)

@@ -21,7 +21,9 @@ class CoordinateAttention(Attention):
         channels = channel_count(input_shape)
         hidden = max(8, channels // self.reduction)
         self.reduce = self.part(keras.layers.Dense, "reduce", (None, channels), hidden)
-        self.norm = self.part(keras.layers.BatchNormalization, "norm", (None, None, None, hidden), epsilon=1e-5)
+        self.norm = self.part(
+            keras.layers.BatchNormalization, "norm", (None, None, None, hidden), epsilon=1e-5
+        )
         self.height = self.part(keras.layers.Dense, "height", (None, hidden), channels, "sigmoid")
         self.width = self.part(keras.layers.Dense, "width", (None, hidden), channels, "sigmoid")
 

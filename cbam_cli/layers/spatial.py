@@ -34,7 +34,9 @@ class SpatialAttention(Attention):
             data_format="channels_last",
         )
         if self.spatial_norm:
-            self.norm = self.part(keras.layers.BatchNormalization, "norm", (None, None, None, 1), epsilon=1e-5)
+            self.norm = self.part(
+                keras.layers.BatchNormalization, "norm", (None, None, None, 1), epsilon=1e-5
+            )
 
     def gates(self, features: Tensor, layout: Layout = CHANNELS_LAST, training: bool = False) -> Gates:
         if self.spatial_conv == "pooled":

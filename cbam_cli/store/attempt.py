@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from cbam_cli.errors import RunError
 from cbam_cli.store.files import write_json
 from cbam_cli.store.records import ATTEMPT, DamagedRecordError, Record, Run, read_run, replaced
 
@@ -50,10 +51,15 @@ class Attempt:
         self.folder.mkdir(parents=True)
         write_json(self.folder / ATTEMPT, heading | {"error": None})
 
-    def fail(self, reason: str) -> None:
+    @property
+    def log(self) -> Path:
+        return self.folder / "train.log"
+
+    def failure(self, reason: str) -> RunError:
         """Leaves the folder, with its log, for the user to read and for tables to list."""
         with suppress(OSError):  # the reason may be a full disk
             write_json(self.folder / ATTEMPT, self.heading | {"error": reason})
+        return RunError(f"{reason} (log: {self.log})")
 
     def publish(self, force: bool) -> Run:
         """If another process published the same run meanwhile, that one stands, unless `force`."""

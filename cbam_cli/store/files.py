@@ -38,4 +38,6 @@ def require_writable(folder: Path) -> None:
     try:
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:
-        raise InputError(f"the runs folder {folder} cannot be written ({existing}: {error.strerror}). Choose another with --runs") from None
+        raise InputError(
+            f"the runs folder {folder} cannot be written ({existing}: {error.strerror}). Choose another with --runs"
+        ) from None

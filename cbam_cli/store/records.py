@@ -81,7 +81,9 @@ class _Result(_Heading):
     test_accuracy: float
     test_loss: float
     train_seconds: float
-    history: Annotated[list[Annotated[dict[str, int | float], AfterValidator(_complete)]], Field(min_length=1)]
+    history: Annotated[
+        list[Annotated[dict[str, int | float], AfterValidator(_complete)]], Field(min_length=1)
+    ]
     class_accuracy: list[float | None]
     data: _Data
     gates: list[str]
@@ -127,7 +129,9 @@ def scan(root: Path) -> Scan:
     visited = set()
     for name, subfolders, files in os.walk(root, followlinks=True):
         folder, real = Path(name), os.path.realpath(name)
-        subfolders[:] = sorted(each for each in subfolders if not each.startswith(".") or each.startswith(".seed-"))
+        subfolders[:] = sorted(
+            each for each in subfolders if not each.startswith(".") or each.startswith(".seed-")
+        )
         is_private = folder.name.startswith(".seed-") and folder.suffix != ".replaced"
         wanted = ATTEMPT if is_private else RESULT
         if real in visited:
@@ -149,7 +153,9 @@ def _read(path: Path) -> Record | None:
     try:
         record = json.loads(path.read_bytes())
         if isinstance(record, dict) and isinstance(record.get("format"), int) and record["format"] > FORMAT:
-            raise NewerFormatError(f"{path}: has format {record['format']}, from a newer cbam. Upgrade to read it")
+            raise NewerFormatError(
+                f"{path}: has format {record['format']}, from a newer cbam. Upgrade to read it"
+            )
         _SCHEMAS[path.name].validate_python(record)
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -157,7 +163,9 @@ def _read(path: Path) -> Record | None:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     except ValidationError as error:
         first = error.errors()[0]
-        raise DamagedRecordError(f"{path}: is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise DamagedRecordError(
+            f"{path}: is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}"
+        ) from None
     except (ValueError, RecursionError) as error:
         raise DamagedRecordError(f"{path}: is damaged: {error}") from None
     return dict(record)

@@ -16,8 +16,12 @@ def write_run_files(folder: Path, record: Record) -> None:
     history = record["history"]
     columns = CSV_COLUMNS + [key for key in ("validation_loss", "validation_accuracy") if key in history[0]]
     write_text(folder / "config.yaml", yaml.safe_dump(record["config"], sort_keys=False, allow_unicode=True))
-    write_text(folder / "accuracy.csv", tables.as_csv([{key: row.get(key) for key in columns} for row in history]))
-    write_text(folder / "accuracy.md", "\n".join(map(tables.as_markdown, [epoch_table(record), class_table(record)])))
+    write_text(
+        folder / "accuracy.csv", tables.as_csv([{key: row.get(key) for key in columns} for row in history])
+    )
+    write_text(
+        folder / "accuracy.md", "\n".join(map(tables.as_markdown, [epoch_table(record), class_table(record)]))
+    )
     write_json(folder / RESULT, record)  # last, since it marks the run as finished
 
 
@@ -29,9 +33,13 @@ def epoch_table(record: Record) -> Table:
         cells = [str(row["epoch"])]
         for split in splits:
             scored = f"{split}_loss" in row
-            cells += [f"{row[f'{split}_loss']:.4f}", percent(row[f"{split}_accuracy"])] if scored else ["", ""]
+            cells += (
+                [f"{row[f'{split}_loss']:.4f}", percent(row[f"{split}_accuracy"])] if scored else ["", ""]
+            )
         rows.append([*cells, f"{row['seconds']:.2f}"])
-    return Table(f"{record['variant']}, seed {record['seed']}: accuracy by epoch", header, rows, text_columns=())
+    return Table(
+        f"{record['variant']}, seed {record['seed']}: accuracy by epoch", header, rows, text_columns=()
+    )
 
 
 def class_table(record: Record) -> Table:

@@ -16,7 +16,9 @@ def tiny(images: Tensor, attend: Attend, width: int) -> Tensor:
     return attend(layers.Conv2D(width, 3, strides=2, activation="relu", name="stem")(images), 1)
 
 
-def convnet(images: Tensor, attend: Attend, width: int, depth: int, dropout: float, stem_stride: int) -> Tensor:
+def convnet(
+    images: Tensor, attend: Attend, width: int, depth: int, dropout: float, stem_stride: int
+) -> Tensor:
     """`depth` stages of two convolutions. Each later stage halves the resolution and doubles the width."""
     features = images
     for stage in range(1, depth + 1):
@@ -45,7 +47,9 @@ def resnet(images: Tensor, attend: Attend, width: int, depth: int, stem_stride: 
     return layers.GlobalAveragePooling2D(name="pool")(features)
 
 
-def _normed_conv(features: Tensor, channels: int, stride: int, name: str, kernel: int | None = None) -> Tensor:
+def _normed_conv(
+    features: Tensor, channels: int, stride: int, name: str, kernel: int | None = None
+) -> Tensor:
     kernel = kernel or max(3, stride + 1)  # wider than the stride, so that no pixel is skipped
     features = layers.Conv2D(channels, kernel, stride, "same", use_bias=False, name=f"{name}_conv")(features)
     # Keras's momentum of 0.99 leaves the statistics stale after a short run.

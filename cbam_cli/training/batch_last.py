@@ -15,26 +15,45 @@ from cbam_cli.layers.layout import Axes, Layout, Tensor
 from cbam_cli.training.model import HEAD
 
 
+def _barrier(value: Tensor) -> Tensor:
+    return xla.optimization_barrier(value)[0]
+
+
 @tf.custom_gradient
 def computed_once(value: Tensor) -> Tensor:
-    """Stops XLA from recomputing a small tensor, or its gradient, at each element of a large one."""
-    return xla.optimization_barrier(value)[0], lambda gradient: xla.optimization_barrier(gradient)[0]
+    """Stops XLA from recomputing a tensor, or its gradient, inside each loop that reads it."""
+    return _barrier(value), _barrier
 
 
 class BatchLast(Layout):
     channels, rows, columns = 0, 1, 2
 
     def max(self, features: Tensor, axis: Axes) -> Tensor:
-        return computed_once(super().max(features, axis))
+        """Ties share the gradient, as they do in TensorFlow, but with one division for each maximum."""
+
+        @tf.custom_gradient
+        def maximum(features: Tensor) -> Tensor:
+            top = _barrier(tf.reduce_max(features, axis, keepdims=True))
+
+            def gradient(upstream: Tensor) -> Tensor:
+                is_top = features == top
+                ties = tf.reduce_sum(tf.cast(is_top, "float32"), axis, keepdims=True)
+                return tf.where(is_top, _barrier(upstream / ties), 0.0)
+
+            return top, gradient
+
+        return maximum(features)
 
     def mean(self, features: Tensor, axis: Axes) -> Tensor:
-        return computed_once(super().mean(features, axis))
+        total = computed_once(tf.reduce_sum(features, axis, keepdims=True))
+        return total / (features.shape.num_elements() / total.shape.num_elements())
 
     def scale(self, features: Tensor, gate: Tensor) -> Tensor:
-        return features * computed_once(gate)
+        return computed_once(features * computed_once(gate))
 
     def dense(self, layer: keras.layers.Dense, features: Tensor) -> Tensor:
-        return _finished(layer, _contracted(layer.kernel, features))
+        product = tf.matmul(layer.kernel, tf.reshape(features, [features.shape[0], -1]), transpose_a=True)
+        return _finished(layer, tf.reshape(product, [-1, *features.shape[1:]]))
 
     def conv(self, layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
         convolve = _banded_conv if layer.padding == "same" else _windowed_conv
@@ -49,11 +68,8 @@ BATCH_LAST = BatchLast()
 
 def forward(model: keras.Model, pixels: Tensor, training: bool) -> Tensor:
     """The logits of a chain of layers. The head's kernel must have its rows in `head_rows` order."""
-    batch, height, width, channels = pixels.shape
-    # One plain transposition of bytes, kept apart from the windows that read it nine times.
-    columns = xla.optimization_barrier(tf.transpose(tf.reshape(pixels, [batch, -1])))[0]
-    features = tf.transpose(tf.reshape(columns, [height, width, channels, batch]), [2, 0, 1, 3])
-    features = tf.cast(features, "float32") / 255
+    batch = pixels.shape[0]
+    features = tf.cast(_barrier(tf.transpose(pixels, [3, 1, 2, 0])), "float32") / 255
     for layer in model.layers[1:]:
         if isinstance(layer, Attention):
             features = layer.attend(features, BATCH_LAST, training)
@@ -73,11 +89,6 @@ def head_rows(model: keras.Model) -> dict[int, NDArray[np.intp]]:
     return {id(model.get_layer(HEAD).kernel): rows}
 
 
-def _contracted(kernel: Tensor, features: Tensor) -> Tensor:
-    product = tf.matmul(kernel, tf.reshape(features, [kernel.shape[0], -1]), transpose_a=True)
-    return tf.reshape(product, [-1, *features.shape[1:]])
-
-
 def _finished(layer: keras.layers.Layer, output: Tensor) -> Tensor:
     return layer.activation(output + tf.reshape(layer.bias, [-1, 1, 1, 1]) if layer.use_bias else output)
 
@@ -86,8 +97,14 @@ def _windowed_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
     """Valid padding: the kernel times a stack of shifted slices. For the stem, whose input has no gradient."""
     size, stride = layer.kernel_size[0], layer.strides[0]
     height, width = (side - size + 1 for side in features.shape[1:3])
-    windows = [features[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
-    return _contracted(tf.reshape(layer.kernel, [-1, layer.filters]), tf.concat(windows, axis=0))
+    windows = [
+        features[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)
+    ]
+    # Flat at the barrier, or XLA skips the transposition and then falls back on a slower product.
+    kernel = computed_once(tf.reshape(tf.transpose(layer.kernel, [3, 0, 1, 2]), [-1]))
+    kernel = tf.reshape(kernel, [layer.filters, -1])
+    product = kernel @ tf.reshape(tf.concat(windows, axis=0), [kernel.shape[1], -1])
+    return tf.reshape(product, [-1, *windows[0].shape[1:]])
 
 
 def _banded_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:

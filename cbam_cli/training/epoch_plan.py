@@ -41,7 +41,9 @@ def plan_epoch(settings: Train, split: Split, classes: int, seed: int, epoch: in
         weights = count / (np.count_nonzero(counts) * np.maximum(counts, 1))
 
     order = stream(seed, "order", epoch).permutation(count).astype(np.int64)
-    return EpochPlan(*map(tf.constant, (order, shifts, flips, rates.astype("float32"), weights.astype("float32"))))
+    return EpochPlan(
+        *map(tf.constant, (order, shifts, flips, rates.astype("float32"), weights.astype("float32")))
+    )
 
 
 def augmented(pixels: Tensor, shifts: Tensor, flips: Tensor) -> Tensor:

@@ -35,8 +35,9 @@ def probabilities(inference: Inference, images: Pixels) -> Floats:
 def examine(model: keras.Model, dataset: Dataset) -> Examination:
     network, test = Network(model), dataset.test
     inference = Inference(network)
-    chances = probabilities(inference, test.images)
-    guesses = chances.argmax(axis=1)
+    logits, statistics = gates.watched(inference, test.images)
+    chances = scores.log_probabilities(logits)
+    guesses = logits.argmax(axis=1)
     confusion = np.zeros((len(dataset.classes),) * 2, np.int64)
     np.add.at(confusion, (test.labels, guesses), 1)
 
@@ -46,31 +47,46 @@ def examine(model: keras.Model, dataset: Dataset) -> Examination:
     rows = np.concatenate([examples, worst])
     samples = GateSamples(test.images[rows], test.labels[rows], gates.gate_maps(inference, test.images[rows]))
 
-    means = {name: each.mean[None] for name, each in gates.gate_statistics(inference, dataset.train.images).items()}
+    on_training = gates.watched(inference, dataset.train.images)[1] if statistics else {}
+    means = {name: each.mean[None] for name, each in on_training.items()}
 
     def accuracy_with(fixed: dict[str, Floats]) -> float:
         return scores.scores(Inference(network, fixed).logits(test.images), test.labels)["accuracy"]
 
-    by_class = _channel_gates_by_class(inference, dataset, [each.name for each in samples.maps if not each.is_spatial])
+    by_class = _channel_gates_by_class(
+        inference, dataset, [each.name for each in samples.maps if not each.is_spatial]
+    )
     findings = [
-        GateFinding(name, float(each.mean.mean()), each.spread, each.inactive, accuracy_with({name: means[name]}), by_class.get(name))
-        for name, each in gates.gate_statistics(inference, test.images).items()
+        GateFinding(
+            name,
+            float(each.mean.mean()),
+            each.spread,
+            each.inactive,
+            accuracy_with({name: means[name]}),
+            by_class.get(name),
+        )
+        for name, each in statistics.items()
     ]
     return Examination(
-        layers=[(each.name, type(each).__name__, each.output.shape[1:], each.count_params()) for each in model.layers],
+        layers=[
+            (each.name, type(each).__name__, each.output.shape[1:], each.count_params())
+            for each in model.layers
+        ],
         confusion=confusion,
         samples=samples,
         example_count=len(examples),
         guesses=guesses[rows],
         gates=findings,
-        accuracy_without_gates=accuracy_with(means) if len(means) > 1 else None,
+        accuracy_without_gates=findings[0].knocked_out_accuracy if len(means) == 1 else accuracy_with(means),
     )
 
 
 def _channel_gates_by_class(inference: Inference, dataset: Dataset, names: list[str]) -> dict[str, Floats]:
     if not names:
         return {}
-    batches = [{name: found[name][:, 0, 0] for name in names} for found in inference.gates(dataset.test.images)]
+    batches = [
+        {name: found[name][:, 0, 0] for name in names} for _, found in inference.batches(dataset.test.images)
+    ]
     counts = np.bincount(dataset.test.labels, minlength=len(dataset.classes))[:, None]
     means = {}
     for name in names:

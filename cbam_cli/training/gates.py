@@ -15,7 +15,9 @@ class GateStatistics:
 
     def __init__(self, first: Floats) -> None:
         self.count = 0
-        self._origin = first[0].copy()  # sums are taken from here, so that a constant gate has exactly no spread
+        self._origin = first[
+            0
+        ].copy()  # sums are taken from here, so that a constant gate has exactly no spread
         self._low, self._high = np.zeros_like(self._origin), np.zeros_like(self._origin)
         self._sum, self._squares = np.zeros(self._origin.shape), np.zeros(self._origin.shape)
 
@@ -41,28 +43,35 @@ class GateStatistics:
         return bool((self._high - self._low).max() < INACTIVE_BELOW)
 
 
-def gate_statistics(inference: Inference, images: Pixels) -> dict[str, GateStatistics]:
-    found: dict[str, GateStatistics] = {}
-    for gates in inference.gates(images) if inference.blocks else ():
+def watched(inference: Inference, images: Pixels) -> tuple[Floats, dict[str, GateStatistics]]:
+    """The logits and each gate's statistics, from one pass."""
+    batches, statistics = [], {}
+    for logits, gates in inference.batches(images):
+        batches.append(logits)
         for name, gate in gates.items():
-            if name not in found:
-                found[name] = GateStatistics(gate)
-            found[name].add(gate)
-    return found
+            if name not in statistics:
+                statistics[name] = GateStatistics(gate)
+            statistics[name].add(gate)
+    return np.concatenate(batches), statistics
 
 
 def gate_maps(inference: Inference, images: Pixels) -> list[GateMap]:
     """A gate with positions is averaged over its channels, and spread over its block's grid."""
     maps: dict[str, list[Floats]] = {}
-    for gates in inference.gates(images):
+    for _, gates in inference.batches(images):
         for name, gate in gates.items():
             if gate.shape[1:3] == (1, 1):
                 picture = gate[:, 0, 0]
             else:
-                picture = np.broadcast_to(gate.mean(axis=3), (len(gate), *inference.blocks[name].output.shape[1:3]))
+                picture = np.broadcast_to(
+                    gate.mean(axis=3), (len(gate), *inference.blocks[name].output.shape[1:3])
+                )
             maps.setdefault(name, []).append(picture)
     places = grids(inference.network.model) if maps else {}
-    return [GateMap(name, np.concatenate(each), places[inference.blocks[name].name]) for name, each in maps.items()]
+    return [
+        GateMap(name, np.concatenate(each), places[inference.blocks[name].name])
+        for name, each in maps.items()
+    ]
 
 
 def sample_rows(labels: Integers, most: int = 10) -> Integers:

@@ -14,6 +14,7 @@ from cbam_cli.data.dataset import Pixels
 from cbam_cli.layers import Attention
 from cbam_cli.layers.attention import Gates
 from cbam_cli.layers.layout import Tensor
+from cbam_cli.training.batch_last import BATCH_LAST
 from cbam_cli.training.network import Network
 from cbam_cli.training.seeding import named_layers
 
@@ -26,27 +27,29 @@ class Inference:
         self.network = network
         self.blocks: dict[str, keras.layers.Layer] = {}  # the block that each gate belongs to
         self._fixed_gates = fixed_gates or {}
-        self._compiled = network.compiled(self._forward)
-        _, height, width, _ = network.model.input.shape
-        self._batch_size = int(np.clip(BATCH_PIXELS // (height * width) // 16 * 16, 8, 256))
+        _, *image = network.model.input.shape
+        batch = (int(np.clip(BATCH_PIXELS // (image[0] * image[1]) // 32 * 32, 8, 256)), *image)
+        forward = tf.function(self._forward, autograph=False).get_concrete_function(
+            tf.TensorSpec(batch, "uint8")
+        )
+        dtypes = tf.nest.map_structure(lambda output: output.dtype, forward.structured_outputs)
+        # A call costs as much as a batch of the tiny backbone, so each call loops over several.
+        self._call_shape = (16 if network.layout is BATCH_LAST else 1, *batch)
+        self._compiled = network.compiled(partial(tf.map_fn, forward, fn_output_signature=dtypes))
 
-    def batches(self, images: Pixels) -> Iterator[tuple[Floats, dict[str, Tensor], int]]:
-        """Logits, gates and the number of images. The last batch is padded, to need no second compilation."""
-        for start in range(0, len(images), self._batch_size):
-            batch = images[start : start + self._batch_size]
-            count = len(batch)
-            if count < self._batch_size:
-                batch = np.resize(batch, (self._batch_size, *batch.shape[1:]))
-            logits, gates = self._compiled(batch)
-            yield logits.numpy()[:count], gates, count
+    def batches(self, images: Pixels, with_gates: bool = True) -> Iterator[tuple[Floats, dict[str, Floats]]]:
+        """Logits, and each gate as (images, height or 1, width or 1, channels or 1)."""
+        size = self._call_shape[0] * self._call_shape[1]
+        for start in range(0, len(images), size):
+            chunk = images[start : start + size]
+            # The last chunk is padded with repeats, to need no second compilation.
+            logits, gates = self._compiled(np.resize(chunk, self._call_shape))
+            outputs = [logits, *(gates[name] for name in self.blocks if with_gates)]
+            logits, *gates = (each.numpy().reshape(size, *each.shape[2:])[: len(chunk)] for each in outputs)
+            yield logits, dict(zip(self.blocks, gates, strict=False))
 
     def logits(self, images: Pixels) -> Floats:
-        return np.concatenate([logits for logits, _, _ in self.batches(images)])
-
-    def gates(self, images: Pixels) -> Iterator[dict[str, Floats]]:
-        """For each batch, each gate as (images, height or 1, width or 1, channels or 1)."""
-        for _, gates, count in self.batches(images):
-            yield {name: gates[name].numpy()[:count] for name in self.blocks}
+        return np.concatenate([logits for logits, _ in self.batches(images, with_gates=False)])
 
     def _forward(self, pixels: Tensor) -> tuple[Tensor, Gates]:
         layout, seen = self.network.layout, {}
@@ -69,7 +72,9 @@ def _intercepted(model: keras.Model, intercept: Callable[[Any, str, Tensor], Ten
     blocks = {block: sources for block in model.layers if (sources := _gate_sources(block))}
 
     def gates(block: Any, prefix: str, original: Callable[..., Gates], *args: Any, **kwargs: Any) -> Gates:
-        return {name: intercept(block, prefix + name, gate) for name, gate in original(*args, **kwargs).items()}
+        return {
+            name: intercept(block, prefix + name, gate) for name, gate in original(*args, **kwargs).items()
+        }
 
     for block, sources in blocks.items():
         for path, source in sources.items():
@@ -89,5 +94,6 @@ def _gate_sources(block: keras.layers.Layer) -> dict[str, Attention]:
     return {
         path: layer
         for path, layer in [("", block), *named_layers(block)]
-        if isinstance(layer, Attention) and not any(isinstance(part, Attention) for _, part in named_layers(layer))
+        if isinstance(layer, Attention)
+        and not any(isinstance(part, Attention) for _, part in named_layers(layer))
     }

@@ -31,10 +31,15 @@ class Loop:
 
     def __init__(self, network: Network, settings: Train) -> None:
         self.network, self.settings = network, settings
-        self.optimizer = keras.optimizers.SGD(momentum=0.9) if settings.optimizer == "sgd" else keras.optimizers.Adam()
+        self.optimizer = (
+            keras.optimizers.SGD(momentum=0.9) if settings.optimizer == "sgd" else keras.optimizers.Adam()
+        )
         self.optimizer.build([network.flat])
         # Kernels decay; biases and batch norm's scales do not.
-        decays = [np.full(each.shape, settings.weight_decay * (each.ndim > 1), "float32") for each in network.trainable]
+        decays = [
+            np.full(each.shape, settings.weight_decay * (each.ndim > 1), "float32")
+            for each in network.trainable
+        ]
         self._decay = network.joined(decays)
         self._compiled_steps = network.compiled(self._steps)
         self._steps_per_call = 1
@@ -74,17 +79,25 @@ class Loop:
         stretches = [(self.settings.batch_size, 0, full), (rest, full, full + 1)]
         return [(size, first, end) for size, first, end in stretches if size and first < end]
 
-    def _call(self, data: Resident, plan: EpochPlan, totals: Tensor, first: int, end: int, size: int) -> Tensor:
-        return self._compiled_steps(data, plan, totals, tf.constant(first, "int64"), tf.constant(end, "int64"), size)
+    def _call(
+        self, data: Resident, plan: EpochPlan, totals: Tensor, first: int, end: int, size: int
+    ) -> Tensor:
+        return self._compiled_steps(
+            data, plan, totals, tf.constant(first, "int64"), tf.constant(end, "int64"), size
+        )
 
-    def _steps(self, data: Resident, plan: EpochPlan, totals: Tensor, first: Tensor, end: Tensor, size: int) -> Tensor:
+    def _steps(
+        self, data: Resident, plan: EpochPlan, totals: Tensor, first: Tensor, end: Tensor, size: int
+    ) -> Tensor:
         def advance(step: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:
             rows = tf.gather(plan.order, step * self.settings.batch_size + tf.range(size, dtype="int64"))
             pixels = tf.reshape(tf.gather(data.pixels, rows), [size, *self.network.model.input.shape[1:]])
             if self.settings.augment:
                 pixels = augmented(pixels, tf.gather(plan.shifts, rows), tf.gather(plan.flips, rows))
             labels = tf.gather(data.labels, rows)
-            found = self._step(pixels, labels, tf.gather(plan.class_weights, labels), tf.gather(plan.rates, step))
+            found = self._step(
+                pixels, labels, tf.gather(plan.class_weights, labels), tf.gather(plan.rates, step)
+            )
             return step + 1, totals + found
 
         return tf.while_loop(lambda step, _: step < end, advance, (first, totals), parallel_iterations=1)[1]

@@ -35,7 +35,9 @@ def grids(model: keras.Model) -> dict[str, Grid]:
         if id(source) not in by_tensor or len(output.shape) != 4:
             continue
         grid = by_tensor[id(source)]
-        (top, down), (left, across) = (_along(operation, axis, source.shape[1 + axis], output.shape[1 + axis]) for axis in (0, 1))
+        (top, down), (left, across) = (
+            _along(operation, axis, source.shape[1 + axis], output.shape[1 + axis]) for axis in (0, 1)
+        )
         grid = (grid[0] + top * grid[2], grid[1] + left * grid[3], grid[2] * down, grid[3] * across)
         by_tensor[id(output)] = by_name[operation.name] = grid
     return by_name

@@ -31,9 +31,13 @@ def build_model(config: Config, image_shape: tuple[int, ...], classes: int) -> k
     images = keras.Input(image_shape, name="images")
     features = builder(images, attend, **{key: value for key, value in backbone if key != "backbone"})
     if missing := set(() if block.stages == "all" else block.stages) - places.keys():
-        raise InputError(f"attention.stages names stage {min(missing)}, which {backbone.backbone} does not have")
+        raise InputError(
+            f"attention.stages names stage {min(missing)}, which {backbone.backbone} does not have"
+        )
     if not places and block.title != "none":
-        raise InputError(f"the backbone {backbone.backbone} never calls attend, so it cannot hold {block.title}")
+        raise InputError(
+            f"the backbone {backbone.backbone} never calls attend, so it cannot hold {block.title}"
+        )
     logits = keras.layers.Dense(classes, name=HEAD)(keras.layers.Flatten(name="flatten")(features))
     model = keras.Model(images, keras.layers.Softmax(name="probabilities")(logits), name="classifier")
     seeding.draw_weights(model, config.seed)

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from cbam_cli.layers.layout import CHANNELS_LAST, Tensor
 from cbam_cli.training import batch_last
+from cbam_cli.training.fused_norm import fuse_batch_norms
 from cbam_cli.training.model import without_softmax
 
 
@@ -21,6 +22,8 @@ class Network:
         self.use_xla = use_batch_last or (
             on_gpu and sys.platform != "darwin" and all(layer.supports_jit for layer in model.layers)
         )
+        if not self.use_xla:
+            fuse_batch_norms(self.model)
         self.trainable = list(self.model.trainable_weights)
         self.statistics = list(self.model.non_trainable_variables)
         reordered = batch_last.head_rows(self.model) if use_batch_last else {}
@@ -56,7 +59,9 @@ class Network:
 
     def forward(self, weights: Sequence[Tensor], pixels: Tensor, training: bool) -> tuple[Tensor, Tensor]:
         """The logits for uint8 images, and the layers' own penalties. Training updates the statistics."""
-        with keras.StatelessScope(list(zip(self.trainable, weights, strict=True)), collect_losses=True) as scope:
+        with keras.StatelessScope(
+            list(zip(self.trainable, weights, strict=True)), collect_losses=True
+        ) as scope:
             if self.layout is batch_last.BATCH_LAST:
                 logits = batch_last.forward(self.model, pixels, training)
             else:
@@ -71,4 +76,6 @@ class Network:
         """Applies the weights' constraints, which the optimizer cannot see through the flat vector."""
         if any(weight.constraint for weight in self.trainable):
             pairs = zip(self.trainable, self.weights(), strict=True)
-            self.flat.assign(self.joined([(weight.constraint or tf.identity)(value) for weight, value in pairs]))
+            self.flat.assign(
+                self.joined([(weight.constraint or tf.identity)(value) for weight, value in pairs])
+            )

@@ -29,4 +29,6 @@ def class_accuracies(logits: Floats, labels: Integers) -> list[float | None]:
 
 def _counts(logits: Floats, labels: Integers) -> list[Integers]:
     guesses = logits.argmax(axis=1)
-    return [np.bincount(each, minlength=logits.shape[1]) for each in (labels[guesses == labels], labels, guesses)]
+    return [
+        np.bincount(each, minlength=logits.shape[1]) for each in (labels[guesses == labels], labels, guesses)
+    ]

@@ -27,7 +27,9 @@ def draw_weights(model: keras.Model, seed: int) -> None:
         for weight in layer.weights:
             initializer = getattr(layer, f"{weight.name}_initializer", None)
             if isinstance(initializer, keras.Initializer) and initializer.get_config().get("seed", 0) is None:
-                settings = initializer.get_config() | {"seed": derived_seed(seed, "weights", path, weight.name)}
+                settings = initializer.get_config() | {
+                    "seed": derived_seed(seed, "weights", path, weight.name)
+                }
                 weight.assign(initializer.from_config(settings)(weight.shape, weight.dtype))
 
 

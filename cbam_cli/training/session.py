@@ -12,13 +12,13 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from cbam_cli.config.schema import Config
-from cbam_cli.data.dataset import Dataset
+from cbam_cli.data.dataset import Dataset, Split
 from cbam_cli.errors import RunError
 from cbam_cli.gate_maps import GateSamples
 from cbam_cli.training import gates, scores
 from cbam_cli.training.devices import Device
 from cbam_cli.training.epoch_plan import plan_epoch
-from cbam_cli.training.inference import Inference
+from cbam_cli.training.inference import Floats, Inference
 from cbam_cli.training.loop import Loop, Resident
 from cbam_cli.training.measures import multiply_adds
 from cbam_cli.training.model import build_model
@@ -63,45 +63,53 @@ class Session:
         loss, accuracy = loop.epoch(self._resident, plan, report)
         row = {"epoch": epoch, "train_loss": loss, "train_accuracy": accuracy}
         row["seconds"] = round(time.perf_counter() - started, 4)
+        inference = self.program.inference
         if dataset.validation:
-            row |= self._scored("validation")
-        if not dataset.validation or epoch == config.train.epochs:
-            row |= self._scored("test")
+            row |= _scored("validation", inference.logits(dataset.validation.images), dataset.validation)
+        if epoch == config.train.epochs:
+            self._test_logits, self._gates = gates.watched(inference, dataset.test.images)
+            row |= _scored("test", self._test_logits, dataset.test)
+        elif not dataset.validation:
+            row |= _scored("test", inference.logits(dataset.test.images), dataset.test)
         if not (all(map(math.isfinite, row.values())) and np.isfinite(loop.network.flat.numpy()).all()):
-            raise RunError(f"the loss or a weight became NaN or infinite in epoch {epoch}. Try a lower train.learning_rate")
+            raise RunError(
+                f"the loss or a weight became NaN or infinite in epoch {epoch}. Try a lower train.learning_rate"
+            )
         return row
 
     def findings(self) -> dict[str, Any]:
-        """What is recorded about the trained model."""
-        inference, test = self.program.inference, self.dataset.test
-        by_class = scores.class_accuracies(inference.logits(test.images), test.labels)
-        statistics = gates.gate_statistics(inference, test.images)
+        """What is recorded about the model, after its last epoch."""
         return {
             "parameters": self.model.count_params(),
             "multiply_adds": self.program.multiply_adds,
-            "class_accuracy": by_class,
-            "gates": list(statistics),
-            "inactive": [name for name, each in statistics.items() if each.inactive],
+            "class_accuracy": scores.class_accuracies(self._test_logits, self.dataset.test.labels),
+            "gates": list(self._gates),
+            "inactive": [name for name, each in self._gates.items() if each.inactive],
             "versions": {"tensorflow": tf.__version__, "keras": keras.__version__, "numpy": np.__version__},
         }
 
     def gate_samples(self) -> GateSamples:
         samples = self.dataset.test.take(gates.sample_rows(self.dataset.test.labels))
-        return GateSamples(samples.images, samples.labels, gates.gate_maps(self.program.inference, samples.images))
+        return GateSamples(
+            samples.images, samples.labels, gates.gate_maps(self.program.inference, samples.images)
+        )
 
     def trained_model(self) -> keras.Model:
         self.program.loop.network.store(self.model)
-        self.model.compile(None, "sparse_categorical_crossentropy", metrics=["accuracy"])  # for users' `evaluate`
+        self.model.compile(
+            None, "sparse_categorical_crossentropy", metrics=["accuracy"]
+        )  # for users' `evaluate`
         return self.model
 
-    def _scored(self, name: str) -> dict[str, float]:
-        split = self.dataset.splits[name]
-        found = scores.scores(self.program.inference.logits(split.images), split.labels)
-        return {f"{name}_{metric}": value for metric, value in found.items()}
+
+def _scored(name: str, logits: Floats, split: Split) -> dict[str, float]:
+    return {f"{name}_{metric}": value for metric, value in scores.scores(logits, split.labels).items()}
 
 
 def _program(model: keras.Model, config: Config, device: Device) -> Program:
     on_cpu = device.name == "cpu"
     built_in = isinstance(config.attention.layer, str)
-    network = Network(model, use_batch_last=on_cpu and built_in and config.model.backbone == "tiny", on_gpu=not on_cpu)
+    network = Network(
+        model, use_batch_last=on_cpu and built_in and config.model.backbone == "tiny", on_gpu=not on_cpu
+    )
     return Program(Loop(network, config.train), Inference(network), multiply_adds(model))

@@ -1,0 +1,113 @@
+"""The sentences under a table: what was shown, what was not, and what the reader should know."""
+
+from cbam_cli.analysis.comparison import Group, Question, Row
+from cbam_cli.tables import percent, plural
+
+UNEQUAL_CLASSES = 1.3  # the largest class over the smallest; MNIST's is 1.27
+INACTIVE_HINT = (
+    "A channel gate does this when its hidden units are dead; a lower attention.reduction adds more."
+)
+
+
+def metric_name(question: Question) -> str:
+    return f"{question.split} {question.metric.replace('_', ' ').replace('f1', 'F1')}"
+
+
+def summary(group: Group) -> str:
+    by_verdict: dict[str, list[Row]] = {}
+    for row in group.rows:
+        by_verdict.setdefault(row.judgement.verdict, []).append(row)
+    if group.baseline is None or len(group.rows) == 1:
+        return "There is one variant, so nothing was compared." if group.rows else "No run could be scored."
+    if by_verdict.keys() == {"baseline", "untested"}:
+        return "Nothing was shown: a test needs three or more seeds of each variant, and scores that vary."
+
+    def subject(verdict: str) -> str:
+        names = [row.label for row in by_verdict[verdict]]
+        if len(names) > 3:
+            return f"{len(names)} variants are"
+        return f"{', '.join(names[:-1])} and {names[-1]} are" if len(names) > 1 else f"{names[0]} is"
+
+    claims = [f"{subject(verdict)} {verdict}" for verdict in ("better", "worse") if verdict in by_verdict]
+    first = f"Against {group.baseline.label}, {'; '.join(claims) or 'no variant was shown to be better or worse'}."
+    rest = []
+    if "equivalent" in by_verdict:
+        margin = group.question.margin
+        within = f"{margin / 100:g}" if group.question.metric == "loss" else f"{margin:g} points"
+        rest.append(f"{subject('equivalent')} equivalent to it within ±{within}")
+    if "unclear" in by_verdict:
+        seeds = max(row.judgement.seeds_needed or 0 for row in by_verdict["unclear"])
+        rest.append(
+            f"{subject('unclear')} unclear, which one new study of {seeds:,} fresh seeds should narrow to half the margin"
+        )
+    if "untested" in by_verdict:
+        rest.append(f"{subject('untested')} untested")
+    return f"{first} {'Of the others, ' if claims else 'Of them, '}{'; '.join(rest)}." if rest else first
+
+
+def notes(group: Group) -> list[str]:
+    found = [_method(group), _guessing(group), _inactive(group), _mixed(group)]
+    if group.question.baseline and group.baseline and group.baseline is not group.requested:
+        found.append(
+            f"The baseline is {group.baseline.label}, as {group.question.baseline} has no scores here."
+        )
+    found += [f"Left out: {row.label} {obstacle}." for row, obstacle in group.left_out]
+    for row in group.everyone:
+        seeds_by_error: dict[str | None, list[str]] = {}
+        for failure in row.failures:
+            seeds_by_error.setdefault(failure.error, []).append(str(failure.seed))
+        for error, seeds in seeds_by_error.items():
+            which = f"{row.label}, seed {', '.join(seeds)}"
+            found.append(f"Failed: {which}: {error}" if error else f"Unfinished: {which}.")
+    return [note for note in found if note]
+
+
+def _method(group: Group) -> str | None:
+    tests = {row.label: row.judgement.test for row in group.rows if row.judgement.test}
+    if not tests:
+        return None
+    unpaired = [label for label, test in tests.items() if not test.paired]
+    pairing = "paired on shared seeds" + (f" (Welch's for {', '.join(unpaired)})" if unpaired else "")
+    return (
+        f"Intervals are 95% t intervals, {pairing}. They are per row, and cover seed noise on this "
+        f"{group.question.split} set only; p is Holm-adjusted over {plural(len(tests), 'row')}."
+    )
+
+
+def _guessing(group: Group) -> str | None:
+    if not group.rows:
+        return None
+    data = group.rows[0].record["data"]
+    trained, scored = (data["class_counts"][split] for split in ("train", group.question.split))
+    if all(max(counts) <= UNEQUAL_CLASSES * min(counts) for counts in (trained, scored)):
+        return None
+    largest = trained.index(max(trained))
+    share = scored[largest] / sum(scored)
+    present = sum(count > 0 for count in scored)
+    others = {"balanced_accuracy": (share > 0) / present, "macro_f1": 2 * share / (1 + share) / present}
+    metric = group.question.metric if group.question.metric in others else "accuracy"
+    score = f"{percent(others.get(metric, share))}% {metric_name(Question(metric, group.question.split))}"
+    return (
+        f"The classes are unequal: always guessing the largest, {data['classes'][largest]}, scores {score}."
+    )
+
+
+def _inactive(group: Group) -> str | None:
+    runs = [run.record for row in group.rows for run in row.runs if run.record["inactive"]]
+    if not runs:
+        return None
+    gates = ", ".join(dict.fromkeys(gate for record in runs for gate in record["inactive"]))
+    return (
+        f"Inactive: in {plural(len(runs), 'run')}, a gate ({gates}) ends up the same for every image. "
+        f"Such runs stay in the means. {INACTIVE_HINT}"
+    )
+
+
+def _mixed(group: Group) -> str | None:
+    records = [run.record for row in group.rows for run in row.runs]
+    kinds = {"devices": {f"{each['device'].partition(':')[0]} ({each['hardware']})" for each in records}}
+    for record in records:
+        for package, version in record["versions"].items():
+            kinds.setdefault(f"{package} versions", set()).add(version)
+    mixed = [f"{kind}: {', '.join(sorted(values))}" for kind, values in kinds.items() if len(values) > 1]
+    return f"These runs mix {'; '.join(mixed)}." if mixed else None

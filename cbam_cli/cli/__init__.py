@@ -1,0 +1,56 @@
+"""The `cbam` command. This package is the only code that prints or exits."""
+
+import os
+import signal
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from cbam_cli import __version__
+from cbam_cli.cli import compare, devices, init, output, predict, show, train
+from cbam_cli.errors import InputError, RunError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (train.train, compare.compare, show.show, predict.predict, init.init, devices.devices):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        output.emit(f"cbam {__version__}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def cbam(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find out whether an attention block really helps a convolutional network."""
+
+
+def main() -> None:
+    output.use_utf8()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _unwind)
+    try:
+        app(prog_name="cbam")
+    except (InputError, RunError, OSError) as error:
+        output.say(f"error: {error}", style="red")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except SystemExit as stop:
+        if stop.code == 128 + signal.SIGINT and os.name == "posix" and (os.isatty(1) or os.isatty(2)):
+            # A shell reports 130 either way, but leaves its loop only if the signal itself ended us.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
+        raise
+
+
+def _unwind(number: int, frame: Any) -> None:
+    sys.exit(128 + number)

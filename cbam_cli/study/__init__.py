@@ -1,0 +1,1 @@
+"""Which runs a comparison is missing, and the pools that train them."""

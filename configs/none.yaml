@@ -1,0 +1,4 @@
+# No channel attention.
+attention:
+  pooling: none  # none | max | avg | combination
+  spatial: false
