@@ -54,7 +54,7 @@ class Job:
         return checked(flattened(self.heading["config"]))
 
     def confirmed(self, run: Run | None) -> Run | None:
-        """The run found in this job's place, unless it is another's: renamed by hand, or with a clashing id."""
+        """The run found in this job's place, unless it was renamed by hand or has a clashing id."""
         if run and any(run.record[key] != self.heading[key] for key in ("digest", "seed")):
             raise InputError(f"{run.folder}: holds another run than its name says. Move it away")
         return run

@@ -27,7 +27,7 @@ def block(name: str) -> Callable[[Registered], Registered]:
     def register(layer: Registered) -> Registered:
         import keras
 
-        keys = _keys(layer.__init__, skip=1, reserved=blocks.Block)  # type: ignore[misc]
+        keys = _keys(layer.__init__, skip=1, reserved=blocks.Block)
         _add(blocks.BLOCKS, name, blocks.block(name, layer, keys))
         keras.saving.register_keras_serializable("cbam_plugin", name)(layer)
         return layer

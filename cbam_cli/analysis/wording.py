@@ -29,7 +29,8 @@ def summary(group: Group) -> str:
         return f"{', '.join(names[:-1])} and {names[-1]} are" if len(names) > 1 else f"{names[0]} is"
 
     claims = [f"{subject(verdict)} {verdict}" for verdict in ("better", "worse") if verdict in by_verdict]
-    first = f"Against {group.baseline.label}, {'; '.join(claims) or 'no variant was shown to be better or worse'}."
+    shown = "; ".join(claims) or "no variant was shown to be better or worse"
+    first = f"Against {group.baseline.label}, {shown}."
     rest = []
     if "equivalent" in by_verdict:
         margin = group.question.margin
@@ -38,11 +39,12 @@ def summary(group: Group) -> str:
     if "unclear" in by_verdict:
         seeds = max(row.judgement.seeds_needed or 0 for row in by_verdict["unclear"])
         rest.append(
-            f"{subject('unclear')} unclear, which one new study of {seeds:,} fresh seeds should narrow to half the margin"
+            f"{subject('unclear')} unclear (to narrow that to half the margin, "
+            f"run one study of {seeds:,} fresh seeds)"
         )
     if "untested" in by_verdict:
         rest.append(f"{subject('untested')} untested")
-    return f"{first} {'Of the others, ' if claims else 'Of them, '}{'; '.join(rest)}." if rest else first
+    return f"{first} On these seeds, {'; '.join(rest)}." if rest else first
 
 
 def notes(group: Group) -> list[str]:

@@ -22,16 +22,12 @@ def devices(
             if device == "cpu"
             else found["used"]["warning"] or "TensorFlow sees no GPU"
         )
-    cpu = {"name": machine.cpu_name(), "cores": machine.usable_cores(), "memory": machine.usable_memory()}
+    name, cores, memory = machine.cpu_name(), machine.usable_cores(), machine.usable_memory()
     if format == "json":
+        cpu = {"name": name, "cores": cores, "memory": memory}
         output.emit(json.dumps({"device": used, "reason": why, "cpu": cpu, "gpus": found["gpus"]}) + "\n")
         return
-    rows = [
-        [
-            "cpu",
-            f"{cpu['name']}, {plural(machine.usable_cores(), 'core')}, {machine.usable_memory() / 1e9:.1f} GB free",
-        ]
-    ]
-    rows += [[f"gpu:{index}", name] for index, name in enumerate(found["gpus"])]
+    rows = [["cpu", f"{name}, {plural(cores, 'core')}, {memory / 1e9:.1f} GB free"]]
+    rows += [[f"gpu:{index}", gpu] for index, gpu in enumerate(found["gpus"])]
     summary = f"Runs will use {used}" + (f": {why}." if why else ".")
     output.emit_table(Table("Devices", ["device", "hardware"], rows, (0, 1), summary))

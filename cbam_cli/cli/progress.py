@@ -53,7 +53,8 @@ class View:
             if dataset.made_split:
                 sizes = f"{len(dataset.train):,} training and {len(dataset.test):,} test images"
                 output.say(
-                    f"{source.title} has no test folder: using a fixed 80/20 split by class, of {sizes}. Each run saves it as split.json"
+                    f"{source.title} has no test folder: using a fixed 80/20 split by class, "
+                    f"of {sizes}. Each run saves it as split.json"
                 )
 
     def watch(self, job: Job, progress: Progress) -> None:
@@ -112,4 +113,5 @@ def _epochs(job: Job) -> int:
 def _epoch_line(row: dict[str, float], epochs: int) -> str:
     split = "validation" if "validation_accuracy" in row else "test"
     scores = f"train {percent(row['train_accuracy'])}%  {split} {percent(row[f'{split}_accuracy'])}%"
-    return f"epoch {row['epoch']:>{len(str(epochs))}}/{epochs}  loss {row['train_loss']:.4f}  {scores}  {row['seconds']:.1f} s"
+    count = f"{row['epoch']:>{len(str(epochs))}}/{epochs}"
+    return f"epoch {count}  loss {row['train_loss']:.4f}  {scores}  {row['seconds']:.1f} s"

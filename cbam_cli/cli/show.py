@@ -101,8 +101,8 @@ def _gate_table(record: "Record", found: "Examination") -> Table:
         return Table("Gates", header, rows, summary="This run has no attention gate.")
     inactive = ", ".join(gate.name for gate in found.gates if gate.inactive)
     note = (
-        "Spread is the sd across test images. Knocked out is the test accuracy with the gate replaced by its mean "
-        f"over the training images; with its gates, the model scores {percent(found.accuracy)}%."
+        "Spread is the sd across test images. Knocked out is the test accuracy with the gate replaced "
+        f"by its mean over the training images; intact, the model scores {percent(found.accuracy)}%."
     )
     summary = f"Inactive, so the same for every image: {inactive}. {INACTIVE_HINT}" if inactive else ""
     return Table("Gates", header, rows, summary=summary, notes=[note])

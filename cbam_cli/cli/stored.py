@@ -9,7 +9,7 @@ from cbam_cli.store.records import RESULT, Run, read_run, scan
 
 
 def open_run(path: Path, runs: Path) -> Run:
-    """`path` is a run's folder, a file in it, or a folder that holds just one run. It may count from `runs`."""
+    """`path` is a run's folder, a file in it, or a folder with just one run. It may count from `runs`."""
     if not path.exists() and (runs / path).exists():
         path = runs / path
     if not path.exists():
@@ -33,6 +33,7 @@ def setup_for(run: Run, device: str) -> Setup:
                 else "made this run, and only that flag loads code"
             )
             raise InputError(
-                f"a --plugin {state}. If you trust the run's copy, add --plugin {run.folder / 'plugin' / name}"
+                f"a --plugin {state}. "
+                f"If you trust the run's copy, add --plugin {run.folder / 'plugin' / name}"
             )
     return Setup(device, machine.usable_cores(), plugins.loaded())

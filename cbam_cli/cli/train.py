@@ -90,7 +90,7 @@ def _trained(job: "Job", device: str, quiet: bool, curves: "Curves | None") -> "
     from cbam_cli.study.slot import Slot
 
     require_writable(job.place.parent)
-    history = []
+    history: list[dict[str, float]] = []
 
     def watch(progress: "Progress") -> None:
         view.watch(job, progress)
@@ -125,6 +125,7 @@ def _summary(record: "Record", folder: Path) -> Table:
     if record["inactive"]:
         notes.insert(
             0,
-            f"Inactive: the gate ({', '.join(record['inactive'])}) is the same for every image. {INACTIVE_HINT}",
+            f"Inactive: the gate ({', '.join(record['inactive'])}) is the same for every image. "
+            + INACTIVE_HINT,
         )
     return Table(record["source"]["name"], list(cells), [list(cells.values())], notes=notes)

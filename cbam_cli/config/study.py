@@ -55,12 +55,9 @@ class Study:
 
     def cells(self, base: Settings) -> list[tuple[str | None, Config]]:
         """Each variant's name, crossed with each combination of the varied keys."""
-        cells, used = [], set()
-        known = schemas_by_key()
-        variants: dict[Any, Settings] = self.variants or {None: {}}
-        for (name, changes), values in itertools.product(
-            variants.items(), itertools.product(*self.vary.values())
-        ):
+        cells, known, unused = [], schemas_by_key(), set(self.vary)
+        variants: list[tuple[str | None, Settings]] = [*self.variants.items()] or [(None, {})]
+        for (name, changes), *values in itertools.product(variants, *self.vary.values()):
             varied = dict(zip(self.vary, values, strict=True))
             # A key that this cell's block or backbone lacks has no effect here, though it may in other cells.
             varied = {
@@ -68,10 +65,10 @@ class Study:
                 for key, value in varied.items()
                 if key not in known or _takes(key, base | changes | varied)
             }
-            used.update(varied)
+            unused -= varied.keys()
             config = checked(overridden(base, changes | varied))
             cells.append((name if name is None else checked({"name": name}).name, config))
-        for key in self.vary.keys() - used:
+        for key in unused:
             raise SettingError(
                 key, "is varied, but is a setting of none of this study's blocks and backbones"
             )

@@ -55,10 +55,10 @@ class _Loader(yaml.SafeLoader):
 
 
 # An empty value stays "", which the schema refuses: it must never pass for `null`.
-_Loader.add_implicit_resolver(TAG + "null", re.compile(r"^(?:~|null|Null|NULL)$"), list("~nN"))  # type: ignore[no-untyped-call]
-_Loader.add_implicit_resolver(TAG + "merge", re.compile(r"^<<$"), ["<"])  # type: ignore[no-untyped-call]
+_Loader.add_implicit_resolver(TAG + "null", re.compile(r"^(?:~|null|Null|NULL)$"), list("~nN"))
+_Loader.add_implicit_resolver(TAG + "merge", re.compile(r"^<<$"), ["<"])
 for _tag in SCALAR_TAGS:
-    _Loader.add_constructor(TAG + _tag, _Loader.construct_yaml_str)
+    _Loader.add_constructor(TAG + _tag, lambda loader, node: str(node.value))
 
 
 def read_yaml(path: Path) -> Any:
@@ -75,7 +75,7 @@ def read_yaml(path: Path) -> Any:
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: is larger than a config's limit of 1 MB")
     try:
-        return yaml.load(content, _Loader)  # type: ignore[arg-type]
+        return yaml.load(content, _Loader)
     except yaml.reader.ReaderError as error:
         raise InputError(
             f"{path}: is a binary file, or text that is not UTF-8 (byte {error.position})"

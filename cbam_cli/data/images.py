@@ -49,7 +49,7 @@ def on_white(pixels: Pixels) -> Pixels:
     if pixels.shape[-1] in (1, 3):
         return pixels
     colour, alpha = pixels[..., :-1].astype(np.uint16), pixels[..., -1:]
-    return (255 - ((255 - colour) * alpha + 127) // 255).astype(np.uint8)
+    return np.asarray(255 - ((255 - colour) * alpha + 127) // 255, np.uint8)
 
 
 def resized(images: Pixels, size: tuple[int, int]) -> Pixels:

@@ -39,5 +39,6 @@ def require_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:
         raise InputError(
-            f"the runs folder {folder} cannot be written ({existing}: {error.strerror}). Choose another with --runs"
+            f"the runs folder {folder} cannot be written ({existing}: {error.strerror}). "
+            "Choose another with --runs"
         ) from None

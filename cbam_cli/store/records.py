@@ -125,7 +125,9 @@ def read_run(folder: Path) -> Run | None:
 
 def scan(root: Path) -> Scan:
     """Every run under `root`, once: a copy of a run is not another seed."""
-    found, finished, unfinished = Scan(), {}, {}
+    found = Scan()
+    finished: dict[tuple[str, int], Run] = {}
+    unfinished: dict[tuple[str, int], Run] = {}
     visited = set()
     for name, subfolders, files in os.walk(root, followlinks=True):
         folder, real = Path(name), os.path.realpath(name)

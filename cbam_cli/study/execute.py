@@ -13,15 +13,12 @@ def load_data(jobs: Sequence[Job]) -> Datasets:
     from cbam_cli.data.splits import training_rows
 
     datasets = {source: source.load() for source in dict.fromkeys(job.source for job in jobs)}
-    subsets = {
-        (job.source, *(job.heading["config"]["data"][key] for key in ("validation", "train_size")))
-        for job in jobs
-    }
-    for source, validation, train_size in subsets:
+    for job in {job.architecture: job for job in jobs}.values():
+        data = job.heading["config"]["data"]
         try:
-            training_rows(datasets[source], validation, train_size)
+            training_rows(datasets[job.source], data["validation"], data["train_size"])
         except InputError as error:
-            raise InputError(f"{source.title}: {error}") from None
+            raise InputError(f"{job.source.title}: {error}") from None
     return datasets
 
 

@@ -26,7 +26,7 @@ ACTIVATION_BYTES = 1_500  # a rough cost in a deeper network, for each pixel of 
 
 class Pool(Protocol):
     def submit(self, jobs: Sequence[Job], datasets: Datasets, watch: Watch) -> list[Future[Outcome]]:
-        """One future for each job. A failed run's raises RunError; InputError means that the study must stop."""
+        """One future for each job. RunError is a failed run; InputError means that the study must stop."""
 
     def close(self) -> None:
         """Abandons whatever is unfinished."""

@@ -94,7 +94,7 @@ def _finished(layer: keras.layers.Layer, output: Tensor) -> Tensor:
 
 
 def _windowed_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
-    """Valid padding: the kernel times a stack of shifted slices. For the stem, whose input has no gradient."""
+    """Valid padding: the kernel times a stack of shifted slices. Its input's gradient would be slow."""
     size, stride = layer.kernel_size[0], layer.strides[0]
     height, width = (side - size + 1 for side in features.shape[1:3])
     windows = [

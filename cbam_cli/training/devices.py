@@ -44,9 +44,8 @@ def select(request: str, threads: int) -> Device:
         tf.config.set_visible_devices([], "GPU")
         return Device("cpu", machine.cpu_name(), threads, unusable_card() if request == "auto" else None)
     if not gpus:
-        raise InputError(
-            f"--device {request}: {unusable_card() or 'TensorFlow sees no GPU, and no NVIDIA driver reports one'}"
-        )
+        why = unusable_card() or "TensorFlow sees no GPU, and no NVIDIA driver reports one"
+        raise InputError(f"--device {request}: {why}")
     index = int(request.partition(":")[2] or 0)
     if index >= len(gpus):
         raise InputError(f"--device {request}: the last GPU here is gpu:{len(gpus) - 1}")

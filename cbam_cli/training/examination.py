@@ -88,7 +88,7 @@ def _channel_gates_by_class(inference: Inference, dataset: Dataset, names: list[
         {name: found[name][:, 0, 0] for name in names} for _, found in inference.batches(dataset.test.images)
     ]
     counts = np.bincount(dataset.test.labels, minlength=len(dataset.classes))[:, None]
-    means = {}
+    means: dict[str, Floats] = {}
     for name in names:
         values = np.concatenate([batch[name] for batch in batches])
         sums = np.zeros((len(counts), values.shape[1]))

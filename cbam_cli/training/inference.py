@@ -89,7 +89,7 @@ def _intercepted(model: keras.Model, intercept: Callable[[Any, str, Tensor], Ten
                 del source.gates
 
 
-def _gate_sources(block: keras.layers.Layer) -> dict[str, Attention]:
+def _gate_sources(block: keras.layers.Layer) -> dict[str, Any]:
     """The innermost attention layers: a composite such as CBAM only passes its parts' gates on."""
     return {
         path: layer

@@ -1,4 +1,4 @@
-"""Ties a layer's randomness to the seed and its own name, so that variants start alike where they are alike."""
+"""Ties a layer's randomness to the seed and its own name, so that variants' common layers start alike."""
 
 import re
 from collections import Counter

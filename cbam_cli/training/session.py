@@ -54,7 +54,7 @@ class Session:
             variable.assign(value)
 
     def epoch(self, epoch: int, report: Callable[[float], None]) -> dict[str, float]:
-        """Trains an epoch, counted from 1, and scores it. With a validation set, the test set waits for the end."""
+        """Trains and scores an epoch, counted from 1. Given a validation set, the test set comes last."""
         config, dataset, loop = self.config, self.dataset, self.program.loop
         plan = plan_epoch(config.train, dataset.train, len(dataset.classes), config.seed, epoch)
         loop.compile(self._resident, plan)
@@ -73,7 +73,8 @@ class Session:
             row |= _scored("test", inference.logits(dataset.test.images), dataset.test)
         if not (all(map(math.isfinite, row.values())) and np.isfinite(loop.network.flat.numpy()).all()):
             raise RunError(
-                f"the loss or a weight became NaN or infinite in epoch {epoch}. Try a lower train.learning_rate"
+                f"the loss or a weight became NaN or infinite in epoch {epoch}. "
+                "Try a lower train.learning_rate"
             )
         return row
 

@@ -1,0 +1,52 @@
+"""What all figures share: the style, the colours and the gates' fixed scales."""
+
+import textwrap
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from cbam_cli.store.files import replacing
+from cbam_cli.tables import printable
+
+# From Okabe and Ito's palette, which is safe for the colour-blind, as viridis and cividis are.
+BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#666666"
+# Fixed, so that a flat gate looks flat. Combination pooling's gate reaches 2.
+SPATIAL: dict[str, Any] = {"cmap": "viridis", "norm": Normalize(0, 1)}
+CHANNEL: dict[str, Any] = {"cmap": "cividis", "norm": Normalize(0, 2)}
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a `$` in a name is a dollar sign
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 130,
+    "savefig.bbox": "tight",
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def save(figure: Figure, path: Path) -> Path:
+    with replacing(path) as draft:
+        figure.savefig(draft)
+    return path
+
+
+def wrapped(text: str, width: int, lines: int = 2) -> str:
+    return "\n".join(textwrap.wrap(printable(text), width, max_lines=lines, placeholder="…"))

@@ -1,0 +1,160 @@
+"""The figures of a comparison. Variants are told apart by position and name, never by colour alone."""
+
+import math
+import zipfile
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from cbam_cli.analysis.comparison import Group, Row
+from cbam_cli.analysis.drawing import BLUE, GREEN, GREY, RED, wrapped
+from cbam_cli.analysis.gate_sheet import Sheet
+from cbam_cli.analysis.wording import metric_name
+from cbam_cli.gate_maps import GateSamples
+
+VERDICT_COLOURS = {"better": GREEN, "worse": RED}
+
+
+def differences(group: Group) -> Figure:
+    assert group.baseline
+    figure, axes = _by_variant(group)
+    scale, margin = _scale(group), group.question.margin / 100
+    axes.axvspan(-margin * scale, margin * scale, color="#eeeeee")
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    for position, row in enumerate(group.rows):
+        judgement = row.judgement
+        colour = VERDICT_COLOURS.get(judgement.verdict, BLUE if judgement.test else GREY)
+        if judgement.test:
+            axes.plot([judgement.test.low * scale, judgement.test.high * scale], [position] * 2, color=colour)
+        axes.plot((judgement.difference or 0) * scale, position, "o", color=colour)
+        axes.text(1.02, position, judgement.verdict, transform=axes.get_yaxis_transform(), va="center")
+    unit = "" if scale == 1 else ", points"
+    axes.set_xlabel(
+        f"{metric_name(group.question)} minus {wrapped(group.baseline.label, 40, 1)}{unit}\n"
+        "(95% interval; the grey band is the margin)"
+    )
+    return figure
+
+
+def seeds(group: Group) -> Figure:
+    figure, axes = _by_variant(group)
+    for position, row in enumerate(group.rows):
+        scores = np.array(list(row.scores.values())) * _scale(group)
+        spread = (
+            np.linspace(-0.22, 0.22, len(scores)) if len(scores) > 1 else np.zeros(1)
+        )  # so that ties show
+        faces = ["white" if run.record["inactive"] else BLUE for run in row.runs]
+        axes.scatter(scores, position + spread, s=18, facecolors=faces, edgecolors=BLUE)
+        axes.vlines(scores.mean(), position - 0.35, position + 0.35, color="black")
+    axes.set_xlabel(
+        f"{_axis_name(group)}\n(a dot is a seed, hollow if a gate is inactive; the bar is the mean)"
+    )
+    return figure
+
+
+def cost(group: Group) -> Figure:
+    figure = Figure((9, max(3.2, 0.6 + 0.17 * len(group.rows))), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    values = [row.as_json() for row in group.rows]
+    for axes, key in zip(panels, ("parameters", "multiply_adds"), strict=True):
+        for index, (row, each) in enumerate(zip(group.rows, values, strict=True)):
+            look = {"marker": "os^DvP"[index % 6], "color": (BLUE, RED, GREEN, "black")[index // 6 % 4]}
+            axes.plot(
+                each[key],
+                each["mean"] * _scale(group),
+                linestyle="",
+                fillstyle="none",
+                label=row.label,
+                **look,
+            )
+        axes.set_xlabel(key.replace("_", "-"))
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    panels[0].set_ylabel(f"mean {_axis_name(group)}")
+    # The space keeps Matplotlib from hiding a name that starts with an underscore.
+    figure.legend(
+        panels[0].lines,
+        [f" {wrapped(row.label, 70, 1)}" for row in group.rows],
+        loc="outside right upper",
+        fontsize=7,
+    )
+    return figure
+
+
+def curves(group: Group) -> Figure:
+    assert group.baseline
+    columns = min(4, len(group.rows))
+    rows = math.ceil(len(group.rows) / columns)
+    figure = Figure((max(5, 2.3 * columns), 0.7 + 1.9 * rows), layout="constrained")
+    panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    split = "validation" if all("validation_loss" in row.histories[0][0] for row in group.rows) else "test"
+    key = f"{split}_{group.question.metric}"
+    for axes, row in zip(panels, group.rows, strict=False):
+        _curve(axes, group.baseline, key, _scale(group), GREY, band=False)
+        _curve(axes, row, key, _scale(group), BLUE, band=True)
+        axes.set_title(wrapped(row.label, 32, 3), size=8)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        axes.tick_params(labelbottom=True)
+    for axes in panels[len(group.rows) :]:
+        axes.remove()
+    figure.supxlabel("epoch (the band is ± 1 sd over seeds; the dashed line is the baseline)", size=9)
+    figure.supylabel(_axis_name(group).replace(group.question.split, split), size=9)
+    return figure
+
+
+def attention(group: Group, problems: list[str]) -> Figure:
+    """Each variant's last block, for the lowest seed that it has."""
+    sheet, shown = Sheet(), None
+    for row in group.rows:
+        run = row.runs[0]
+        try:
+            samples = GateSamples.load(run.folder / "gates.npz")
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            problems.append(
+                f"{run.folder / 'gates.npz'}: is missing or damaged, so the report lacks its pictures"
+            )
+            sheet.remark(row.label, "its stored gates could not be read")
+            continue
+        if shown != samples.images.shape:
+            shown, classes = samples.images.shape, run.record["data"]["classes"]
+            sheet.images(list(samples.images), [wrapped(classes[label], 11, 1) for label in samples.labels])
+        if not samples.maps:
+            sheet.remark(row.label, "no attention gate")
+        for gate in samples.maps:
+            if gate.name.rpartition(".")[0] == samples.maps[-1].name.rpartition(".")[0]:
+                state = ", inactive" * (gate.name in run.record["inactive"])
+                which = f"{gate.name.rpartition('.')[2]}, seed\N{NO-BREAK SPACE}{run.record['seed']}{state}"
+                label = f"{wrapped(row.label, 60, 1)}: {which}"
+                sheet.gate(label, gate, samples.images, range(len(samples.images)))
+    return sheet.finished()
+
+
+def _by_variant(group: Group) -> tuple[Figure, Axes]:
+    names = [wrapped(row.label, 44) for row in group.rows]
+    pitch = 0.36 if any("\n" in name for name in names) else 0.28
+    figure = Figure((8, 1 + pitch * len(names)), layout="constrained")
+    axes = figure.subplots()
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    for boundary in range(1, len(names)):
+        axes.axhline(boundary - 0.5, color="#dddddd", linewidth=0.5)
+    return figure, axes
+
+
+def _curve(axes: Axes, row: Row, key: str, scale: float, colour: str, band: bool) -> None:
+    values = np.array([[epoch.get(key, np.nan) for epoch in history] for history in row.histories]) * scale
+    epochs, mean = np.arange(1, values.shape[1] + 1), values.mean(axis=0)
+    axes.plot(epochs, mean, color=colour, linestyle="-" if band else "--", linewidth=1.2, marker="." * band)
+    if band and len(values) > 1:
+        spread = values.std(axis=0, ddof=1)
+        axes.fill_between(epochs, mean - spread, mean + spread, color=colour, alpha=0.25, linewidth=0)
+
+
+def _scale(group: Group) -> float:
+    return 1 if group.question.metric == "loss" else 100
+
+
+def _axis_name(group: Group) -> str:
+    return metric_name(group.question) + ("" if _scale(group) == 1 else ", %")
