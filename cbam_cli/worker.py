@@ -13,7 +13,6 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
 from cbam_cli import framework
@@ -92,8 +91,8 @@ def serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    framework.start()  # first, since unpickling imports too, and two threads must not import NumPy at once
     threading.Thread(target=_listen, args=(calls,), daemon=True).start()
-    framework.start()
     while True:
         _answer(answers, *calls.get())
 
@@ -111,10 +110,13 @@ def _answer(answers: IO[bytes], function: Callable[..., Any], setup: Setup, args
 
 def _listen(calls: queue.SimpleQueue[Any]) -> None:
     """The pipe closes however the parent dies, so no worker lingers or keeps its lock."""
-    with suppress(BaseException):
+    try:
         while True:
             calls.put(pickle.load(sys.stdin.buffer))
-    os._exit(1)
+    except Exception as error:
+        print(reason(error), file=sys.stderr, flush=True)
+    finally:
+        os._exit(1)
 
 
 def _send(pipe: IO[bytes], message: Any) -> None:

@@ -18,7 +18,7 @@ MISTAKES = 10
 
 def open_model(path: Path) -> keras.Model:
     try:
-        return keras.models.load_model(path, compile=False)
+        return keras.models.load_model(path)
     except (ValueError, OSError, KeyError, TypeError) as error:
         raise InputError(f"{path}: cannot be opened: {str(error).splitlines()[0][:300]}") from None
 

@@ -35,7 +35,9 @@ class Inference:
         dtypes = tf.nest.map_structure(lambda output: output.dtype, forward.structured_outputs)
         # A call costs as much as a batch of the tiny backbone, so each call loops over several.
         self._call_shape = (16 if network.layout is BATCH_LAST else 1, *batch)
-        self._compiled = network.compiled(partial(tf.map_fn, forward, fn_output_signature=dtypes))
+        self._compiled = network.compiled(
+            lambda batches: tf.map_fn(forward, batches, fn_output_signature=dtypes)
+        )
 
     def batches(self, images: Pixels, with_gates: bool = True) -> Iterator[tuple[Floats, dict[str, Floats]]]:
         """Logits, and each gate as (images, height or 1, width or 1, channels or 1)."""

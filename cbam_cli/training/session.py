@@ -97,9 +97,6 @@ class Session:
 
     def trained_model(self) -> keras.Model:
         self.program.loop.network.store(self.model)
-        self.model.compile(
-            None, "sparse_categorical_crossentropy", metrics=["accuracy"]
-        )  # for users' `evaluate`
         return self.model
 
 
