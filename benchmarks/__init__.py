@@ -1,0 +1,1 @@
+"""Times cbam beside its peers. See docs/performance.md."""

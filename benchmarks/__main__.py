@@ -1,0 +1,33 @@
+"""python -m benchmarks [SUITE ...]"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import commands, training
+from benchmarks.measure import Bench
+from cbam_cli import machine
+
+SUITES = {
+    suite.__name__: suite
+    for suite in (
+        *(training.epoch, training.process, training.study, training.wide, training.layers, training.deep),
+        *(commands.commands, commands.large, commands.cluster),
+    )
+}
+
+parser = argparse.ArgumentParser(description="Time cbam beside its peers, and print Markdown tables.")
+parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; by default, all")
+parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--torch-python", default=sys.executable, help="a Python that has torch")
+parser.add_argument("--jax-python", default=sys.executable, help="a Python that has flax and optax")
+options = parser.parse_args()
+if unknown := set(options.suites) - SUITES.keys():
+    parser.error(f"no suite is called {min(unknown)}")
+
+print(f"{machine.cpu_name()}, {machine.usable_cores()} cores\n")
+with tempfile.TemporaryDirectory() as scratch:
+    bench = Bench(Path(scratch), options.rounds, options.torch_python, options.jax_python)
+    for name in options.suites or SUITES:
+        SUITES[name](bench)
