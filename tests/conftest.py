@@ -1,0 +1,46 @@
+import os
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from cbam_cli.data.source import Source
+from tests.helpers import Cbam
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+for name in ("CBAM_RUNS", "CBAM_DATA", "CBAM_CHECKPOINT_SECONDS", "FORCE_COLOR"):
+    os.environ.pop(name, None)
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the expected results are a CPU's
+
+
+@pytest.fixture
+def cbam(tmp_path):
+    with Cbam(tmp_path) as command:
+        yield command
+
+
+@pytest.fixture(scope="session")
+def mnist():
+    return Source("mnist").load()
+
+
+@pytest.fixture(scope="session")
+def digits(mnist, tmp_path_factory):
+    """A small .npz of real digits, for runs that take moments."""
+    path = tmp_path_factory.mktemp("data") / "digits.npz"
+    train, test = mnist.train.take(np.arange(640)), mnist.test.take(np.arange(200))
+    np.savez(path, x_train=train.images, y_train=train.labels, x_test=test.images, y_test=test.labels)
+    return path
+
+
+@pytest.fixture(scope="session")
+def quick(digits):
+    return [f"--set=data.path={digits}", "--set=train.epochs=2"]

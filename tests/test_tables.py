@@ -1,0 +1,231 @@
+"""What `cbam compare` says of stored runs whose scores the test chooses."""
+
+import csv
+import io
+import json
+import shutil
+import subprocess
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.helpers import invent_runs
+
+NONE = [0.970, 0.972, 0.971, 0.973]
+HOSTILE = ["=1+1", "<b>x</b>", "a_b & 50%", "[red]", "a|b", "../x", r"$\frac$ *é* `x` {#~^}", "_x_"]
+
+
+@pytest.fixture
+def invent(cbam):
+    return lambda sets, scores, **changes: invent_runs(cbam.folder / "runs", sets.split(), scores, **changes)
+
+
+@pytest.fixture
+def three(invent):
+    invent("attention.pooling=max", [0.9801, 0.9822, 0.9808, 0.9833], inactive=["channel"])
+    invent("attention.pooling=avg attention.spatial=true attention.reduction=4", [0.96, 0.98, 0.97, 0.99])
+    return invent("attention.pooling=none", NONE)
+
+
+def labels(comparison):
+    return [row["variant"] for row in comparison["variants"]]
+
+
+def test_rows_verdicts_and_sentences(cbam, three):
+    found = cbam.json("compare")
+    assert labels(found) == ["none", "max", "avg+spatial reduction=4"]
+    assert [row["verdict"] for row in found["variants"]] == ["baseline", "better", "unclear"]
+    none, better, _ = found["variants"]
+    assert (found["baseline"], none["seeds"], none["scores"], none["difference"]) == (
+        "none",
+        [0, 1, 2, 3],
+        NONE,
+        None,
+    )
+    assert (better["difference"], better["inactive"], better["runs"]) == (pytest.approx(0.0101), 4, 4)
+    text = cbam("compare").stdout
+    for expected in (
+        "97.15 ± 0.13",
+        "+1.01",
+        "Against none, max is better.",
+        "fresh seeds",
+        "attention.reduction",
+        "per row",
+    ):
+        assert expected in text
+    for format, file in [
+        ("markdown", "table.md"),
+        ("csv", "table.csv"),
+        ("latex", "table.tex"),
+        ("json", "table.json"),
+    ]:
+        assert cbam("compare", "--format", format).stdout == (cbam.folder / found["output"] / file).read_text(
+            "utf-8"
+        )
+
+
+def test_options_change_the_question_and_its_folder(cbam, three):
+    plain, against_max = cbam.json("compare"), cbam.json("compare", "--baseline=max")
+    assert against_max["variants"][0]["verdict"] == "worse"
+    assert cbam.json("compare", "--baseline", plain["variants"][1]["id"])["baseline"] == "max"
+    assert cbam.json("compare", "--margin=5")["variants"][2]["verdict"] == "equivalent"
+    assert cbam.json("compare", "--metric=loss")["variants"][1]["verdict"] == "worse"
+    early = cbam.json("compare", "--epoch=3")
+    assert (early["variants"][1]["scores"], early["variants"][1]["train_seconds"]) == ([0.5] * 4, 3)
+    assert len({each["output"] for each in (plain, against_max, early)}) == 3
+    assert labels(
+        cbam.json("compare", "--where=attention.pooling=Average", "--where=attention.pooling=null")
+    ) == ["none", "avg+spatial reduction=4"]
+    assert cbam.json("compare", "--where=seed=01", "--where=train.learning_rate=1e-3")["variants"][0][
+        "seeds"
+    ] == [1]
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--baseline=median", "none of the variants: none, max"),
+        ("--baseline=combination", "could be any of"),
+        ("--epoch=11", "ends at epoch 10"),
+        ("--split=validation", "no validation split"),
+        ("--where=attention.poolng=max", "Did you mean attention.pooling?"),
+        ("--where=train.epochs=99", "no run matches"),
+        ("--margin=nan", "above 0"),
+        ("--set=seed=1", "--where"),
+    ],
+)
+def test_bad_questions(cbam, three, invent, option, message):
+    for reduction in (1, 2):
+        invent(f"attention.pooling=combination attention.reduction={reduction}", [0.9])
+    assert message in cbam.refusal("compare", option)
+
+
+def test_other_data_get_their_own_table(cbam, three, invent):
+    invent("data.name=cluttered-mnist", [0.5, 0.6, 0.7])
+    found = cbam.json("compare")
+    assert [table["data"] for table in found["tables"]] == ["mnist", "cluttered-mnist"]
+    assert found["variants"][-1]["verdict"] == "baseline"
+
+
+def test_one_seed_claims_nothing_and_a_copy_is_not_a_seed(cbam, invent):
+    invent("attention.pooling=none", [0.5])
+    shutil.copytree(invent("", [0.99]), cbam.folder / "runs/copy")
+    found = cbam.json("compare")
+    assert [(row["runs"], row["sd"], row["verdict"]) for row in found["variants"]] == [
+        (1, None, "baseline"),
+        (1, None, "untested"),
+    ]
+    assert found["tables"][0]["summary"].startswith("Nothing was shown")
+
+
+def test_names_hide_no_setting_and_mixed_devices_get_a_note(cbam, invent):
+    invent("name=a", [0.9])
+    invent("name=b train.epochs=3", [0.9], device="gpu:0", versions={"keras": "3.17.0"})
+    text = cbam("compare").stdout
+    assert "max epochs=3" in text
+    assert "mix devices: cpu (a CPU), gpu (a CPU); keras versions: 3.16.0, 3.17.0" in text
+
+
+@pytest.mark.parametrize(
+    ("metric", "score"), [("accuracy", "80.00%"), ("balanced_accuracy", "50.00%"), ("macro_f1", "44.44%")]
+)
+def test_unequal_classes_show_what_guessing_scores(cbam, invent, metric, score):
+    counts = {"train": [10, 90], "test": [20, 80]}
+    invent(
+        "",
+        [0.9],
+        data={"classes": ["a", "b"], "image_shape": [9, 9, 1], "background": 0.0, "class_counts": counts},
+    )
+    assert f"the largest, b, scores {score}" in cbam("compare", "--metric", metric).stdout
+
+
+@pytest.mark.parametrize("content", ['{"format": 1, "id', "[]", '{"format": 1}', '{"format": 2}', "\0\0"])
+def test_a_bad_record_is_named_and_the_rest_tabulate(cbam, three, content):
+    (three / "seed-1/result.json").write_text(content)
+    result = cbam("compare", "--format=json")
+    assert f"{three.name}/seed-1/result.json" in result.stderr
+    assert json.loads(result.stdout)["variants"][0]["seeds"] == [0, 2, 3]
+
+
+def test_a_run_of_a_newer_format_is_never_replaced(cbam, three):
+    (three / "seed-0/result.json").write_text('{"format": 2}')
+    assert "newer cbam" in cbam.refusal("train", "--set=attention.pooling=none")
+    found = cbam.json("compare", cbam.write("c.yaml", "attention.pooling: none"), "--seeds=2", status=1)
+    assert ([each["seed"] for each in found["failed"]], found["variants"][0]["seeds"]) == ([0], [1])
+
+
+def test_a_force_killed_between_its_renames_loses_nothing(cbam, three):
+    (three / "seed-0").rename(three / ".seed-0.replaced")
+    assert cbam.json("compare")["variants"][0]["scores"] == NONE
+    assert cbam.json("train", "--set=attention.pooling=none")["reused"]
+
+
+def test_dry_run_collapses_idle_settings_and_trains_nothing(cbam, three):
+    study = cbam.write(
+        "s.yaml",
+        "study: {seeds: 5, vary: {attention.pooling: [none, combination], attention.merge: [gates, logits]}}",
+    )
+    found = cbam.json("compare", study, "--dry-run")
+    assert labels(found) == ["none", "combination", "combination merge=logits"]
+    assert (found["variants"][0]["missing"], found["missing"], found["finished"]) == ([4], 11, 4)
+    assert len(cbam.finished()) == 12
+
+
+def test_a_studys_named_baseline_is_its_first_row_of_that_name(cbam, three, invent):
+    invent("attention.spatial=true", NONE)
+    invent("attention.pooling=none attention.spatial=true", NONE)
+    text = """
+        study:
+          seeds: 4
+          variants: {plain: {attention.pooling: none}, M: {}}
+          vary: {attention.spatial: [no, yes]}
+          baseline: M
+    """
+    found = cbam.json("compare", cbam.write("s.yaml", text))
+    assert (labels(found), found["baseline"]) == (["plain", "plain spatial=true", "M", "M spatial=true"], "M")
+
+
+@pytest.fixture
+def hostile(cbam):
+    for width, name in enumerate(HOSTILE, 1):
+        invent_runs(
+            cbam.folder / "runs", [f"name={name}", f"model.width={width}"], [0.9, 0.91, 0.93 + width / 1000]
+        )
+
+
+def test_names_stay_text(cbam, hostile):
+    assert labels(cbam.json("compare")) == HOSTILE
+    assert all(name in cbam("compare").stdout for name in HOSTILE[:4])
+    cells = [row["variant"] for row in csv.DictReader(io.StringIO(cbam("compare", "--format=csv").stdout))]
+    assert cells == ["'=1+1", *HOSTILE[1:]]
+    tokens = MarkdownIt().enable("table").parse(cbam("compare", "--format=markdown").stdout)
+    texts = [
+        [(child.type, child.content) for child in token.children]
+        for token in tokens
+        if token.type == "inline"
+    ]
+    assert all([("text", name)] in texts for name in HOSTILE)
+    assert r"a\_b \& 50\%" in cbam("compare", "--format=latex").stdout
+    page = (cbam.folder / cbam.json("compare", "--report")["output"] / "report.html").read_text("utf-8")
+    assert "&lt;b&gt;x" in page
+    assert "<b>" not in page
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles(cbam, hostile):
+    table = cbam("compare", "--format=latex").stdout
+    cbam.write(
+        "paper.tex",
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{table}\end{{document}}",
+    )
+    subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper.tex"], cwd=cbam.folder, check=True, stdin=subprocess.DEVNULL
+    )
+    assert (cbam.folder / "paper.pdf").exists()
+
+
+def test_a_closed_stdout_is_no_error(cbam, three):
+    process = cbam.start("compare")
+    process.stdout.close()
+    assert "Error" not in process.stderr.read()
+    assert process.wait() == 0
