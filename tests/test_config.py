@@ -37,6 +37,7 @@ def identity(config):
         *[CLEAN.replace("true", each) for each in ("yes", "on", "True", '"true"')],
         *[CLEAN.encode(each) for each in ("utf-8-sig", "utf-16")],
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
         f"---\n# réglages 設定\n{CLEAN}model:\ndata: ~\n...\n",
         "{seed: 10, attention: {pooling: avg, spatial: true}, train: {learning_rate: 0.002}}",
         CLEAN.replace("  pooling: avg", "  <<: &base {pooling: avg, spatial: false}"),

@@ -119,10 +119,11 @@ def test_one_seed_claims_nothing_and_a_copy_is_not_a_seed(cbam, invent):
 
 
 def test_names_hide_no_setting_and_mixed_devices_get_a_note(cbam, invent):
-    invent("name=a", [0.9])
-    invent("name=b train.epochs=3", [0.9], device="gpu:0", versions={"keras": "3.17.0"})
+    invent("name=a model.width=8", [0.9])
+    invent("name=b model.width=8 train.epochs=3", [0.9], device="gpu:0", versions={"keras": "3.17.0"})
     text = cbam("compare").stdout
     assert "max epochs=3" in text
+    assert "Every row has width=8." in text
     assert "mix devices: cpu (a CPU), gpu (a CPU); keras versions: 3.16.0, 3.17.0" in text
 
 

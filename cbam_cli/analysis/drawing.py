@@ -49,4 +49,7 @@ def save(figure: Figure, path: Path) -> Path:
 
 
 def wrapped(text: str, width: int, lines: int = 2) -> str:
-    return "\n".join(textwrap.wrap(printable(text), width, max_lines=lines, placeholder="…"))
+    found = textwrap.wrap(printable(text), width)
+    if len(found) > lines:  # textwrap's own `max_lines` would drop a long word whole
+        found[lines - 1 :] = [" ".join(found[lines - 1 :])[: width - 1] + "…"]
+    return "\n".join(found)

@@ -54,7 +54,7 @@ class Sheet:
         self._top += 0.36
 
     def remark(self, label: str, text: str) -> None:
-        height = LINE * (wrapped(label, 26, 4).count("\n") + 2)
+        height = _label_height(label) + LINE
         self._text(MARGIN, self._top + height / 2, text, va="center", color=GREY)
         self._end_row(label, height)
 
@@ -72,7 +72,7 @@ class Sheet:
             self._pictures(label, [overlay(images[row], gate, row) for row in rows])
             return
         self._scales["gate over channels"] = CHANNEL
-        height = max(CELL / 2, LINE * (wrapped(label, 26, 4).count("\n") + 1))
+        height = max(CELL / 2, _label_height(label))
         for column, row in enumerate(rows):
             self._show(gate.values[row][None], MARGIN + column * (CELL + GAP), CELL, height, **CHANNEL)
         self._end_row(label, height)
@@ -110,7 +110,7 @@ class Sheet:
         width, height = (CELL * side / max(rows, columns) for side in (columns, rows))
         for column, picture in enumerate(pictures):
             self._show(picture, MARGIN + column * (CELL + GAP) + (CELL - width) / 2, width, height)
-        self._end_row(label, max(height, LINE * (wrapped(label, 26, 4).count("\n") + 1)))
+        self._end_row(label, max(height, _label_height(label)))
 
     def _show(self, values: NDArray[Any], left: float, width: float, height: float, **scale: Any) -> None:
         extent = (left, left + width, self._top + height, self._top)
@@ -118,9 +118,17 @@ class Sheet:
 
     def _end_row(self, label: str, height: float) -> None:
         self._text(
-            MARGIN - 2 * GAP, self._top + height / 2, wrapped(label, 26, 4), ha="right", va="center", size=8
+            MARGIN - 2 * GAP, self._top + height / 2, _label_lines(label), ha="right", va="center", size=8
         )
         self._top += height + GAP
 
     def _text(self, x: float, y: float, text: str, **look: Any) -> None:
         self._axes.text(x, y, text, **look)
+
+
+def _label_lines(label: str) -> str:
+    return wrapped(label, 26, lines=7)
+
+
+def _label_height(label: str) -> float:
+    return LINE * len(_label_lines(label).splitlines())

@@ -41,6 +41,11 @@ def labels(headings: Sequence[Record], names: Sequence[str | None]) -> list[tupl
     ]
 
 
+def shared_settings(headings: Sequence[Record]) -> list[str]:
+    """What all rows have in common that is not the default, and that no label shows."""
+    return _terms(headings[0], headings[0]["settings"].keys() - _differing(headings) - IMPLIED)
+
+
 def natural_order(heading: Record) -> tuple[Any, ...]:
     """For stored runs, which come in no order of their own: the plainest first."""
     attention = heading["config"]["attention"]

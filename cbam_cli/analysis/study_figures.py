@@ -55,7 +55,7 @@ def seeds(group: Group) -> Figure:
 
 
 def cost(group: Group) -> Figure:
-    figure = Figure((9, max(3.2, 0.6 + 0.17 * len(group.rows))), layout="constrained")
+    figure = Figure((9, max(3.2, 0.6 + 0.24 * len(group.rows))), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     values = [row.as_json() for row in group.rows]
     for axes, key in zip(panels, ("parameters", "multiply_adds"), strict=True):
@@ -76,7 +76,7 @@ def cost(group: Group) -> Figure:
     # The space keeps Matplotlib from hiding a name that starts with an underscore.
     figure.legend(
         panels[0].lines,
-        [f" {wrapped(row.label, 70, 1)}" for row in group.rows],
+        [f" {wrapped(row.label, 50)}" for row in group.rows],
         loc="outside right upper",
         fontsize=7,
     )
@@ -94,7 +94,7 @@ def curves(group: Group) -> Figure:
     for axes, row in zip(panels, group.rows, strict=False):
         _curve(axes, group.baseline, key, _scale(group), GREY, band=False)
         _curve(axes, row, key, _scale(group), BLUE, band=True)
-        axes.set_title(wrapped(row.label, 32, 3), size=8)
+        axes.set_title(wrapped(row.label, 32, 4), size=8)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         axes.tick_params(labelbottom=True)
     for axes in panels[len(group.rows) :]:
@@ -126,13 +126,13 @@ def attention(group: Group, problems: list[str]) -> Figure:
             if gate.name.rpartition(".")[0] == samples.maps[-1].name.rpartition(".")[0]:
                 state = ", inactive" * (gate.name in run.record["inactive"])
                 which = f"{gate.name.rpartition('.')[2]}, seed\N{NO-BREAK SPACE}{run.record['seed']}{state}"
-                label = f"{wrapped(row.label, 60, 1)}: {which}"
+                label = f"{wrapped(row.label, 100, 1)}: {which}"
                 sheet.gate(label, gate, samples.images, range(len(samples.images)))
     return sheet.finished()
 
 
 def _by_variant(group: Group) -> tuple[Figure, Axes]:
-    names = [wrapped(row.label, 44) for row in group.rows]
+    names = [wrapped(row.label, 50) for row in group.rows]
     pitch = 0.36 if any("\n" in name for name in names) else 0.28
     figure = Figure((8, 1 + pitch * len(names)), layout="constrained")
     axes = figure.subplots()

@@ -1,6 +1,7 @@
 """The sentences under a table: what was shown, what was not, and what the reader should know."""
 
 from cbam_cli.analysis.comparison import Group, Question, Row
+from cbam_cli.analysis.labels import shared_settings
 from cbam_cli.tables import percent, plural
 
 UNEQUAL_CLASSES = 1.3  # the largest class over the smallest; MNIST's is 1.27
@@ -48,7 +49,14 @@ def summary(group: Group) -> str:
 
 
 def notes(group: Group) -> list[str]:
-    found = [_method(group), _guessing(group), _inactive(group), _mixed(group)]
+    shared = " ".join(shared_settings([row.entry.heading for row in group.everyone]))
+    found = [
+        shared and f"Every row has {shared}.",
+        _method(group),
+        _guessing(group),
+        _inactive(group),
+        _mixed(group),
+    ]
     if group.question.baseline and group.baseline and group.baseline is not group.requested:
         found.append(
             f"The baseline is {group.baseline.label}, as {group.question.baseline} has no scores here."

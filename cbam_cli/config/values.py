@@ -1,6 +1,7 @@
 """The kinds of value that settings take. Each reads people's spellings and describes what it allows."""
 
 import re
+import unicodedata
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -19,7 +20,7 @@ def word(value: Any) -> Any:
         return "none"
     if not isinstance(value, str):
         return value
-    plain = re.sub(r"[_\s]+", "-", value.strip().lower())
+    plain = re.sub(r"[_\s]+", "-", unicodedata.normalize("NFKC", value).strip().lower())
     return SYNONYMS.get(plain, plain)
 
 

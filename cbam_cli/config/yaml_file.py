@@ -19,6 +19,8 @@ class _Loader(yaml.SafeLoader):
 
     def __init__(self, content: bytes) -> None:
         super().__init__(content)
+        # Text pasted from a web page has no-break spaces where YAML needs plain ones.
+        self.buffer = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda gap: " " * len(gap[0]), self.buffer)
         self.depth = 0
         self.extents: dict[yaml.Node, tuple[int, int]] = {}  # size and depth, with aliases expanded
 
