@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, training
+from benchmarks import commands, stress, training
 from benchmarks.measure import Bench
 from cbam_cli import machine
 
@@ -13,7 +13,7 @@ SUITES = {
     suite.__name__: suite
     for suite in (
         *(training.epoch, training.process, training.study, training.wide, training.layers, training.deep),
-        *(commands.commands, commands.large, commands.cluster),
+        *(commands.commands, commands.large, commands.cluster, stress.stress),
     )
 }
 

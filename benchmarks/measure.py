@@ -17,6 +17,7 @@ import psutil
 
 from cbam_cli.config.loading import load_config
 from cbam_cli.data.source import Source
+from cbam_cli.job import source_of
 from cbam_cli.tables import Table, as_markdown
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -76,19 +77,13 @@ class Bench:
     torch_python: str
     jax_python: str
 
-    def mnist(self, count: int = 60_000) -> Path:
-        """An .npz of MNIST's training images, cut or repeated to `count`, that every contender reads."""
-        path = self.scratch / f"mnist-{count}.npz"
+    def mnist(self, count: int, size: tuple[int, int] | None) -> Path:
+        """An .npz that every contender reads: MNIST, with its training images cut or repeated to `count`."""
+        path = self.scratch / f"mnist-{count}-{size and size[0]}.npz"
         if not path.exists():
-            data = Source("mnist").load()
-            train = data.train.take(np.arange(count) % len(data.train))
-            np.savez(
-                path,
-                x_train=train.images,
-                y_train=train.labels,
-                x_test=data.test.images,
-                y_test=data.test.labels,
-            )
+            data = Source("mnist", size=size).load()
+            train, test = data.train.take(np.arange(count) % len(data.train)), data.test
+            np.savez(path, x_train=train.images, y_train=train.labels, x_test=test.images, y_test=test.labels)
         return path
 
     def cbam(self, *arguments: object, status: int = 0) -> Measurement:
@@ -97,7 +92,8 @@ class Bench:
     def train(
         self, contender: str, sets: list[str], count: int = 60_000, core: int | None = None
     ) -> Measurement:
-        own_data = [f"data.path={self.mnist(count)}"]
+        size = source_of(load_config(None, sets).document()).size
+        own_data = [f"data.path={self.mnist(count, size)}"]
         if contender == "cbam":
             sets = sets if count == 60_000 else sets + own_data
             return self.cbam(

@@ -21,6 +21,7 @@ WIDE = {
     **{block: ([f"attention.block={block}"], SUBSET) for block in ("eca", "coordinate", "simam")},
     **{f"batch {size}": ([*COMBINATION, f"train.batch_size={size}"], 24_576) for size in (8, 128, 1024)},
     **{f"width {width}": ([*COMBINATION, f"model.width={width}"], SUBSET) for width in (8, 64, 128)},
+    "96×96 images, with spatial": ([*BOTH, "data.size=96"], 4_000),
     "500 images": (COMBINATION, 500),
     "600,000 images": (COMBINATION, 600_000),
 }

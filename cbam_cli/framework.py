@@ -17,30 +17,40 @@ XLA_FLAGS = (
 # Keras imports these if they are installed, for features that we do not use. They cost a second.
 UNUSED_MODULES = ("scipy", "matplotlib", "pandas")
 
+chatter: list[str] = []  # what TensorFlow printed before any run had a log
+
 
 @cache
-def start() -> str:
-    """Returns what the import printed."""
+def start() -> None:
     for name in [name for name in os.environ if name.startswith("KERAS_")]:
         del os.environ[name]
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ["KERAS_HOME"] = os.devnull  # so that no keras.json is read or written
+    os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # memory as needed, so that processes can share a GPU
     os.environ["XLA_FLAGS"] = " ".join([*XLA_FLAGS, os.environ.get("XLA_FLAGS", "")])
 
     hidden = [name for name in UNUSED_MODULES if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     gc.disable()  # the import makes a million objects, and no garbage
     try:
-        with tempfile.TemporaryFile() as chatter:
-            with output_to(chatter):
-                import keras  # noqa: F401
-            chatter.seek(0)
-            return chatter.read().decode(errors="replace")
+        with captured():
+            import keras  # noqa: F401
     finally:
         gc.freeze()
         gc.enable()
         for name in hidden:
             del sys.modules[name]
+
+
+@contextmanager
+def captured() -> Iterator[None]:
+    with tempfile.TemporaryFile() as file:
+        try:
+            with output_to(file):
+                yield
+        finally:
+            file.seek(0)
+            chatter.append(file.read().decode(errors="replace"))
 
 
 @contextmanager

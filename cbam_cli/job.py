@@ -1,5 +1,6 @@
 """One run to be made: everything that a worker needs but the images, as plain data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from cbam_cli.config.schema import Config
 from cbam_cli.data.source import Source
 from cbam_cli.errors import InputError
 from cbam_cli.plugin_files import Plugin
-from cbam_cli.store.records import FORMAT, Record, Run
+from cbam_cli.store.records import FORMAT, Record, Run, usable_run
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,9 @@ class Job:
         plugins.load(self.plugins)
         return checked(flattened(self.heading["config"]))
 
-    def confirmed(self, run: Run | None) -> Run | None:
-        """The run found in this job's place, unless it was renamed by hand or has a clashing id."""
+    def finished(self, warn: Callable[[str], None] = lambda _: None) -> Run | None:
+        """The run in this job's place. One that was renamed by hand, or has a clashing id, is refused."""
+        run = usable_run(self.place, warn)
         if run and any(run.record[key] != self.heading[key] for key in ("digest", "seed")):
             raise InputError(f"{run.folder}: holds another run than its name says. Move it away")
         return run

@@ -27,6 +27,8 @@ def block(name: str) -> Callable[[Registered], Registered]:
     def register(layer: Registered) -> Registered:
         import keras
 
+        if not inspect.getfullargspec(inspect.unwrap(layer.__init__)).varkw:
+            raise TypeError(f"the constructor of {name} must take **kwargs, and pass them to its base class")
         keys = _keys(layer.__init__, skip=1, reserved=blocks.Block)
         _add(blocks.BLOCKS, name, blocks.block(name, layer, keys))
         keras.saving.register_keras_serializable("cbam_plugin", name)(layer)

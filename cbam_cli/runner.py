@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Any
 from cbam_cli import __version__, framework, plugins
 from cbam_cli.errors import InputError, RunError
 from cbam_cli.job import Job
+from cbam_cli.locks import locked
 from cbam_cli.plugin_files import Plugin
-from cbam_cli.store.attempt import Attempt, finished_run, locked
+from cbam_cli.store.attempt import Attempt
 from cbam_cli.store.files import write_json
 from cbam_cli.store.records import Record, Run
 
@@ -56,7 +57,8 @@ class Setup:
         framework.start()
         from cbam_cli.training import devices
 
-        device = devices.select(self.device, self.threads)
+        with framework.captured():
+            device = devices.select(self.device, self.threads)
         plugins.load(self.plugins)
         return device
 
@@ -75,29 +77,26 @@ def train(setup: Setup, notify: Notify, job: Job, dataset: "Dataset") -> Outcome
 
     config = job.config()
     dataset = prepared(dataset, config.data.validation, config.data.train_size)
-    session = Session(
-        config, dataset, device, job.architecture
-    )  # may still refuse, before anything is written
-    with locked(
-        job.place,
-        waiting=lambda: notify(
-            Progress(None, notice="waiting for another process that is training this run")
-        ),
-    ):
-        if not job.force and (run := job.confirmed(finished_run(job.place))):
+    waiting = Progress(None, notice="waiting for another process that is training this run")
+    with locked(job.place, lambda: notify(waiting)) as has_lock:
+        if not job.force and (run := job.finished()):
             return Outcome(run, reused=True)
         notify(Progress(0, notice=f"training on {device.name} ({device.hardware})", warning=device.warning))
-        attempt = Attempt(job.place, job.heading)
+        attempt = Attempt(job.place, job.heading, has_lock)
         try:
             with attempt.log.open("wb") as log, framework.output_to(log):
-                print(framework.start(), f"cbam {__version__} on {device}", sep="", flush=True)
+                print(*framework.chatter, f"cbam {__version__} on {device}", sep="", flush=True)
                 try:
+                    session = Session(config, dataset, device, job.architecture)
                     history = _train_epochs(session, attempt, notify)
                     _write_run(attempt.folder, session, _record(job, session, device, history))
                 except Exception:
                     traceback.print_exc(file=sys.stdout)
                     raise
             return Outcome(attempt.publish(job.force), reused=False)
+        except InputError:  # only building a plug-in's backbone can show that a config does not fit it
+            attempt.abandon()
+            raise
         except Exception as error:
             raise attempt.failure(reason(error)) from None
 
@@ -141,7 +140,7 @@ def _train_epochs(session: "Session", attempt: Attempt, notify: Notify) -> list[
     from cbam_cli.store import checkpoint
 
     history: checkpoint.History = []
-    if saved := checkpoint.load(attempt.checkpoint):
+    if saved := checkpoint.load(attempt.checkpoint, session.state_format):
         history = saved[0]
         session.restore(saved[1])
         notify(Progress(len(history), notice=f"resuming {attempt.place} after epoch {len(history)}"))
@@ -151,7 +150,7 @@ def _train_epochs(session: "Session", attempt: Attempt, notify: Notify) -> list[
         history.append(session.epoch(len(history) + 1, lambda part: notify(Progress(len(history) + part))))
         print(history[-1], flush=True)
         if len(history) < epochs and time.monotonic() - saved_at >= interval:
-            checkpoint.save(attempt, history, session.state())
+            checkpoint.save(attempt, history, session.state(), session.state_format)
             saved_at = time.monotonic()
         notify(Progress(len(history), history[-1]))
     return history

@@ -88,11 +88,13 @@ class Worker:
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
-    answers = os.fdopen(os.dup(1), "wb")
+    # The pipes move off the standard descriptors, which libraries and plug-ins feel free to use.
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
     framework.start()  # first, since unpickling imports too, and two threads must not import NumPy at once
-    threading.Thread(target=_listen, args=(calls,), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
     while True:
         _answer(answers, *calls.get())
 
@@ -108,11 +110,11 @@ def _answer(answers: IO[bytes], function: Callable[..., Any], setup: Setup, args
     _send(answers, answer)
 
 
-def _listen(calls: queue.SimpleQueue[Any]) -> None:
+def _listen(requests: IO[bytes], calls: queue.SimpleQueue[Any]) -> None:
     """The pipe closes however the parent dies, so no worker lingers or keeps its lock."""
     try:
         while True:
-            calls.put(pickle.load(sys.stdin.buffer))
+            calls.put(pickle.load(requests))
     except Exception as error:
         print(reason(error), file=sys.stderr, flush=True)
     finally:

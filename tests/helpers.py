@@ -17,7 +17,7 @@ import psutil
 
 from cbam_cli.config.loading import load_config
 from cbam_cli.job import Job
-from cbam_cli.store.records import METRICS
+from cbam_cli.metrics import METRICS
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE_PLUGIN = ROOT / "docs/examples/my_blocks.py"

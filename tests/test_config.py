@@ -67,6 +67,7 @@ def test_defaults_are_the_reference_model(read):
     [
         ("attention: {poolng: max}", "attention.poolng is not a setting. Did you mean attention.pooling?"),
         ("poolng: max", "Did you mean attention.pooling?"),
+        ("lr: 3", "Did you mean train.learning_rate?"),
         ("epochs: 3", "Did you mean train.epochs?"),
         ("attention: {pooling: median}", "one of none, max, avg, combination, not 'median'"),
         ("attention:\n  pooling:\n", "attention.pooling is empty"),

@@ -106,11 +106,18 @@ def test_array_forms_read_alike(tmp_path, x, y):
         ({"y": Y * 0}, "two or more"),
         ({"y_train": Y.astype(object)}, "pickled"),
         ({"x_val": X}, "y_val"),
+        ({"x_train": X / 250}, "Scale them"),
+        ({"x_train": X.astype("uint16") * 16}, "neither 8 bits nor 16"),
     ],
 )
 def test_bad_arrays(tmp_path, arrays, message):
     with pytest.raises(InputError, match=message):
         load(npz(tmp_path, **arrays))
+
+
+def test_a_dark_split_keeps_the_others_bit_depth(tmp_path):
+    dataset = load(npz(tmp_path, X.astype("uint16") * 257, x_test=np.full((6, 6, 8), 200, "uint16")))
+    assert dataset.test.images.max() == 1
 
 
 def test_a_cut_npz_and_more_than_memory_holds(tmp_path):
@@ -269,7 +276,7 @@ def test_a_cut_download_says_where_to_put_the_files(server, tmp_path):
     server.cut = True
     with pytest.raises(InputError, match=f"put them in {tmp_path / 'cifar10'}"):
         fetch(server.remote)
-    assert {file.name for file in (tmp_path / "cifar10").iterdir()} <= {".lock"}
+    assert not list((tmp_path / "cifar10").iterdir())
 
 
 def test_a_prefilled_cache_is_checked_by_content(tmp_path, monkeypatch):

@@ -30,6 +30,7 @@ class Noisy(keras.layers.Layer):
         self.dropout = keras.layers.Dropout(RATE)
 
     def call(self, features, training=False):
+        features = keras.random.dropout(features, RATE) if training else features
         return self.dropout(features * self.dense(features), training=training)
 """
 
@@ -91,3 +92,12 @@ def test_the_digest_covers_the_local_files_that_are_imported(cbam):
 )
 def test_a_bad_plugin_is_refused(cbam, code, message):
     assert message in cbam.refusal("train", "--plugin", cbam.write("p.py", code))
+
+
+def test_a_block_that_breaks_leaves_a_log(cbam, quick):
+    code = EXAMPLE_PLUGIN.read_text().replace("self.sharpness * excess", "excess[0, 0]")
+    plugin = cbam.write("p.py", code)
+    message = cbam("train", *quick, "--set=attention.block=contrast", "--plugin", plugin, status=1).stderr
+    assert "the gate contrast must have four axes" in message
+    [log] = cbam.folder.glob("runs/*/.seed-*/train.log")
+    assert "Traceback" in log.read_text()

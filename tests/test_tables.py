@@ -47,7 +47,7 @@ def test_rows_verdicts_and_sentences(cbam, three):
     for expected in (
         "97.15 ± 0.13",
         "+1.01",
-        "Against none, max is better.",
+        "Against the baseline (none), max is better.",
         "fresh seeds",
         "attention.reduction",
         "per row",
@@ -84,7 +84,7 @@ def test_options_change_the_question_and_its_folder(cbam, three):
 @pytest.mark.parametrize(
     ("option", "message"),
     [
-        ("--baseline=median", "none of the variants: none, max"),
+        ("--baseline=median", "not among the variants: none, max"),
         ("--baseline=combination", "could be any of"),
         ("--epoch=11", "ends at epoch 10"),
         ("--split=validation", "no validation split"),
@@ -116,6 +116,26 @@ def test_one_seed_claims_nothing_and_a_copy_is_not_a_seed(cbam, invent):
         (1, None, "untested"),
     ]
     assert found["tables"][0]["summary"].startswith("Nothing was shown")
+
+
+def test_a_study_is_checked_before_it_trains(cbam, three):
+    study = cbam.write("s.yaml", "study: {seeds: 4, vary: {attention.pooling: [none, max]}, baseline: max}")
+    assert cbam.json("compare", study, "--where=attention.pooling=none")["baseline"] == "none"
+    assert "no validation split" in cbam.refusal("compare", study, "--seeds=5", "--split=validation")
+
+
+def test_settings_that_would_do_nothing_are_pointed_out(cbam):
+    study = cbam.write("s.yaml", "study: {seeds: [0, 1], vary: {attention.spatial_kernel: [3, 7]}}")
+    assert "attention.spatial_kernel has no effect" in cbam("compare", study, "--dry-run").stderr
+    assert "study.seeds lists the seeds" in cbam.refusal("compare", study, "--set=seed=100")
+
+
+def test_partly_shared_seeds_are_pointed_out(cbam, invent):
+    invent("attention.pooling=none", NONE)
+    invent("", {1: 0.98, 2: 0.97, 3: 0.99, 9: 0.5})
+    found = cbam.json("compare")
+    assert found["variants"][1]["difference"] == pytest.approx(0.008)
+    assert "the differences of max only the shared ones" in found["tables"][0]["notes"][1]
 
 
 def test_names_hide_no_setting_and_mixed_devices_get_a_note(cbam, invent):

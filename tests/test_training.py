@@ -19,7 +19,7 @@ from cbam_cli.training import gates, measures, scores
 from cbam_cli.training.batch_last import BATCH_LAST
 from cbam_cli.training.epoch_plan import augmented, plan_epoch
 from cbam_cli.training.inference import Inference
-from cbam_cli.training.loop import Loop, Resident
+from cbam_cli.training.loop import Loop
 from cbam_cli.training.model import build_model
 from cbam_cli.training.network import Network
 from tests.strategies import DOCUMENTS
@@ -105,7 +105,8 @@ def test_fifty_steps_match_stock_keras(sets, path, mnist):
 
     network = Network(ours, use_batch_last=path == "batch last", on_gpu=path == "as on a GPU")
     plan = plan_epoch(config.train, split, 10, seed=0, epoch=1)
-    loss, accuracy = Loop(network, config.train).epoch(Resident.of(split), plan, lambda _: None)
+    loop = Loop(network, config.train)
+    loss, accuracy = loop.epoch(loop.resident(split), plan, lambda _: None)
     network.store(ours)
 
     ordered, counts = split.take(plan.order.numpy()), np.bincount(split.labels)

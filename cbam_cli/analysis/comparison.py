@@ -18,6 +18,7 @@ class Question:
     epoch: int | None = None
     margin: float = 0.25  # points
     baseline: str | None = None
+    baseline_may_be_absent: bool = False  # a study's own, when --where has narrowed the study
 
     @property
     def score_key(self) -> str:
@@ -67,6 +68,11 @@ class Row:
     def record(self) -> Record:
         """Any one run's, for what all seeds share."""
         return next(iter(self.entry.runs.values())).record
+
+    @property
+    def obstacle(self) -> str | None:
+        history = self.record["history"]
+        return self.question.obstacle(len(history), "validation_loss" in history[0])
 
     @property
     def failures(self) -> list[Failure]:
@@ -141,9 +147,9 @@ def labelled(entries: Sequence[Entry], question: Question) -> list[Group]:
         texts = labels([each.heading for each in members], [each.name for each in members])
         rows = [Row(entry, *text, question) for entry, text in zip(members, texts, strict=True)]
         groups.append(Group(question, rows, _named(rows, question.baseline) if question.baseline else None))
-    if question.baseline and not any(group.requested for group in groups):
+    if question.baseline and not (question.baseline_may_be_absent or any(each.requested for each in groups)):
         choices = ", ".join(row.label for group in groups for row in group.everyone)
-        raise InputError(f"the baseline {question.baseline} is none of the variants: {choices}")
+        raise InputError(f"the baseline {question.baseline!r} is not among the variants: {choices}")
     return groups
 
 
@@ -151,8 +157,7 @@ def compared(entries: Sequence[Entry], question: Question) -> list[Group]:
     groups = labelled(entries, question)
     for group in groups:
         for row in (row for row in group.everyone if row.entry.runs):
-            history = row.record["history"]
-            if obstacle := question.obstacle(len(history), "validation_loss" in history[0]):
+            if obstacle := row.obstacle:
                 group.left_out.append((row, obstacle))
             else:
                 group.rows.append(row)
@@ -181,7 +186,7 @@ def _named(rows: list[Row], wanted: str) -> Row | None:
         if len(matches) > 1:
             choices = ", ".join(f"{row.label} (id {row.entry.heading['id']})" for row in matches)
             raise InputError(
-                f"the baseline {wanted} could be any of: {choices}. Give a whole label, or an id"
+                f"the baseline {wanted!r} could be any of: {choices}. Give a whole label, or an id"
             )
         if matches:
             return matches[0]

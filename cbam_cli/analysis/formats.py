@@ -93,21 +93,20 @@ def _cells(row: Row, question: Question) -> dict[str, str]:
             "-", "−"
         )
 
-    p, needed = values["p_adjusted"], values["seeds_needed"]
+    p, needed = values["p_adjusted"], values["seeds_needed"] or 0
+    score = " ± ".join(filter(None, [number("mean"), number("sd")]))
     return {
         "variant": row.label,
-        "settings": row.details,
-        "seeds": str(values["runs"]),
-        "train %": percent(values["train_accuracy"]),
-        f"{question.split} {'loss' if is_loss else '%'}": " ± ".join(
-            filter(None, [number("mean"), number("sd")])
-        ),
+        f"{question.split} {'loss' if is_loss else '%'}": score,
         "diff": number("difference", "+"),
         "95% interval": "" if p is None else f"{number('ci_low', '+')}, {number('ci_high', '+')}",
+        "verdict": values["verdict"] + (f" ({needed:,} seeds)" if 0 < needed <= wording.MOST_SEEDS else ""),
         "p": "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}",
-        "verdict": values["verdict"] + (f" ({needed:,} seeds)" if needed else ""),
+        "seeds": str(values["runs"]),
+        "train %": percent(values["train_accuracy"]),
         "params": f"{values['parameters']:,}",
         "mult-adds": f"{values['multiply_adds']:,}",
         "train s": f"{values['train_seconds']:.1f}",
         "inactive": str(values["inactive"] or ""),
+        "settings": row.details,
     }

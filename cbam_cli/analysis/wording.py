@@ -4,6 +4,7 @@ from cbam_cli.analysis.comparison import Group, Question, Row
 from cbam_cli.analysis.labels import shared_settings
 from cbam_cli.tables import percent, plural
 
+MOST_SEEDS = 1_000  # that it makes sense to advise
 UNEQUAL_CLASSES = 1.3  # the largest class over the smallest; MNIST's is 1.27
 INACTIVE_HINT = (
     "A channel gate does this when its hidden units are dead; a lower attention.reduction adds more."
@@ -31,7 +32,7 @@ def summary(group: Group) -> str:
 
     claims = [f"{subject(verdict)} {verdict}" for verdict in ("better", "worse") if verdict in by_verdict]
     shown = "; ".join(claims) or "no variant was shown to be better or worse"
-    first = f"Against {group.baseline.label}, {shown}."
+    first = f"Against the baseline ({group.baseline.label}), {shown}."
     rest = []
     if "equivalent" in by_verdict:
         margin = group.question.margin
@@ -39,10 +40,10 @@ def summary(group: Group) -> str:
         rest.append(f"{subject('equivalent')} equivalent to it within ±{within}")
     if "unclear" in by_verdict:
         seeds = max(row.judgement.seeds_needed or 0 for row in by_verdict["unclear"])
-        rest.append(
-            f"{subject('unclear')} unclear (to narrow that to half the margin, "
-            f"run one study of {seeds:,} fresh seeds)"
-        )
+        mend = f"to narrow that to half the margin, run one study of {seeds:,} fresh seeds"
+        if seeds > MOST_SEEDS:
+            mend = "too noisy for this margin; try a wider --margin, or more data"
+        rest.append(f"{subject('unclear')} unclear ({mend})")
     if "untested" in by_verdict:
         rest.append(f"{subject('untested')} untested")
     return f"{first} On these seeds, {'; '.join(rest)}." if rest else first
@@ -51,8 +52,9 @@ def summary(group: Group) -> str:
 def notes(group: Group) -> list[str]:
     shared = " ".join(shared_settings([row.entry.heading for row in group.everyone]))
     found = [
-        shared and f"Every row has {shared}.",
+        f"Every row has {shared}." if shared and group.rows else None,
         _method(group),
+        _partly_paired(group),
         _guessing(group),
         _inactive(group),
         _mixed(group),
@@ -61,7 +63,7 @@ def notes(group: Group) -> list[str]:
         found.append(
             f"The baseline is {group.baseline.label}, as {group.question.baseline} has no scores here."
         )
-    found += [f"Left out: {row.label} {obstacle}." for row, obstacle in group.left_out]
+    found += [f"Left out: {row.label!r} {obstacle}." for row, obstacle in group.left_out]
     for row in group.everyone:
         seeds_by_error: dict[str | None, list[str]] = {}
         for failure in row.failures:
@@ -82,6 +84,16 @@ def _method(group: Group) -> str | None:
         f"Intervals are 95% t intervals, {pairing}. They are per row, and cover seed noise on this "
         f"{group.question.split} set only; p is Holm-adjusted over {plural(len(tests), 'row')}."
     )
+
+
+def _partly_paired(group: Group) -> str | None:
+    paired = [row for row in group.rows if row.judgement.test and row.judgement.test.paired]
+    labels = [
+        row.label for row in paired if group.baseline and row.scores.keys() != group.baseline.scores.keys()
+    ]
+    if not labels:
+        return None
+    return f"The means use every seed, but the differences of {', '.join(labels)} only the shared ones."
 
 
 def _guessing(group: Group) -> str | None:

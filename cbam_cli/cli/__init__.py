@@ -13,6 +13,7 @@ from cbam_cli.errors import InputError, RunError
 
 app = typer.Typer(
     no_args_is_help=True,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -45,6 +46,8 @@ def main() -> None:
         output.say(f"error: {error}", style="red")
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as stop:
+        if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+            output.say("stopped. Finished runs are kept, and the same command carries on")
         if stop.code == 128 + signal.SIGINT and os.name == "posix" and (os.isatty(1) or os.isatty(2)):
             # A shell reports 130 either way, but leaves its loop only if the signal itself ended us.
             signal.signal(signal.SIGINT, signal.SIG_DFL)

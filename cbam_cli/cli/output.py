@@ -29,7 +29,7 @@ def console(stderr: bool = False) -> "Console":
 def say(message: str, style: str | None = None, quiet: bool = False) -> None:
     if quiet:
         return
-    with suppress(BrokenPipeError):  # nobody is listening, which is no reason to stop training
+    with suppress(OSError):  # that nobody is listening is no reason to stop training
         if os.isatty(2):
             console(stderr=True).print(printable(message), style=style, soft_wrap=True)
         else:
@@ -92,7 +92,8 @@ def _draw(table: Table) -> None:
 def _panels(table: Table, width: int) -> list[list[int]]:
     """Columns that do not fit go on below, after the first column again, rather than being cut."""
     widths = [
-        min(max(map(len, column)), width // 2) + 2 for column in zip(table.header, *table.rows, strict=True)
+        min(max(map(len, column)), max(20, width - 58)) + 2
+        for column in zip(table.header, *table.rows, strict=True)
     ]
     panels = [[0]]
     for index in range(1, len(widths)):

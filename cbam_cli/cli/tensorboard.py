@@ -11,7 +11,7 @@ try:
     from tensorboard.compat.proto.event_pb2 import Event
     from tensorboard.summary.writer.record_writer import RecordWriter
 except ImportError:
-    raise InputError("--tensorboard needs cbam's `tensorboard` extra: pip install '.[tensorboard]'") from None
+    raise InputError("--tensorboard needs cbam's [tensorboard] extra: pip install tensorboard") from None
 
 
 class Curves:

@@ -70,13 +70,8 @@ def train(
 
 def _finished(job: "Job", device: str) -> "Outcome | None":
     from cbam_cli.runner import Outcome
-    from cbam_cli.store.records import DamagedRecordError, read_run
 
-    try:
-        run = job.confirmed(read_run(job.place))
-    except DamagedRecordError as error:
-        output.warn(f"{error}. Training it again")
-        return None
+    run = job.finished(output.warn)
     if run and device.startswith("gpu") and run.record["device"] == "cpu":
         output.warn(f"--device {device} was not used: this run is already finished, on the cpu")
     return Outcome(run, reused=True) if run else None

@@ -13,6 +13,13 @@ from cbam_cli.config.schema import FIXED, KINDS, SECTIONS, Config, Settings, dot
 from cbam_cli.config.values import Section, word
 from cbam_cli.errors import InputError
 
+BLOCK_HINTS = {
+    "none": "For no attention, set attention.pooling to none",
+    "se": "SE is attention.pooling: avg",
+}
+OTHER_NAMES = {"lr": "learning_rate", "dataset": "data.name", "filters": "width", "channels": "width"}
+EMPTY = "is empty. Give it a value, or leave the key out"
+
 
 class SettingError(InputError):
     """Carries its key, so that a caller can say where that key was set."""
@@ -33,7 +40,7 @@ def checked(settings: Settings) -> Config:
         if section not in by_section or field not in schema_of(section, settings).model_fields:
             raise unknown_key(key, settings)
         if isinstance(value, str) and not value.strip():
-            raise SettingError(key, "is empty. Give it a value, or leave the key out")
+            raise SettingError(key, EMPTY)
         if section not in KINDS or field != KINDS[section][0]:
             by_section[section][field] = value
     parts = {name: _section(name, schema_of(name, settings), values) for name, values in by_section.items()}
@@ -51,11 +58,11 @@ def schema_of(section: str, settings: Settings) -> type[Section]:
     key = dotted(section, field)
     chosen = settings.get(key, default)
     if chosen == "":
-        raise SettingError(key, "is empty. Give it a value, or leave the key out")
+        raise SettingError(key, EMPTY)
     for name, schema in kinds.items():
         if word(name) == word(chosen):
             return schema  # type: ignore[no-any-return]
-    hint = f"If it is a plug-in's {field}, add --plugin FILE.py"
+    hint = BLOCK_HINTS.get(str(word(chosen)), f"If it is a plug-in's {field}, add --plugin FILE.py")
     raise SettingError(key, f"must be one of {', '.join(kinds)}, not {shown(chosen)}. {hint}")
 
 
@@ -78,6 +85,8 @@ def unknown_key(key: str, settings: Settings) -> SettingError:
 
 
 def suggestion(key: str, known: Iterable[str]) -> str:
+    key = OTHER_NAMES.get(key.lower().rpartition(".")[2], key)
+
     def likeness(other: str) -> float:
         pairs = [(key.lower(), other), (key.lower().rpartition(".")[2], other.rpartition(".")[2])]
         return sum(

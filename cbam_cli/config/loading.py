@@ -8,7 +8,7 @@ from pathlib import Path
 from cbam_cli.config.checking import SettingError, checked
 from cbam_cli.config.overrides import anchored, assignments, flattened, overridden
 from cbam_cli.config.schema import Config, Settings
-from cbam_cli.config.study import Study, seed_list
+from cbam_cli.config.study import Study, is_list, seed_list
 from cbam_cli.config.yaml_file import read_yaml
 from cbam_cli.errors import InputError
 
@@ -24,6 +24,7 @@ class Variant:
 class Design:
     variants: list[Variant]
     baseline: str | None
+    idle_keys: list[str]  # varied, to no effect
 
 
 def load_config(path: Path | None, sets: Sequence[str] = ()) -> Config:
@@ -39,8 +40,12 @@ def load_design(path: Path | None, sets: Sequence[str] = (), seed_count: int | N
         study = study or Study(seeds=1, variants={}, vary={}, baseline=None)
         first = checked({"seed": settings.get("seed", 0)}).seed
         seeds = seed_list(seed_count or study.seeds, first, study.cell_count())
+        if any(each.startswith("seed=") for each in sets) and not seed_count and is_list(study.seeds):
+            raise SettingError("seed", "has no effect, since study.seeds lists the seeds. Set that instead")
         variants = [Variant(name, config, seeds) for name, config in study.cells(settings)]
-        return Design(variants, study.baseline)
+        changed = {key for variant in variants for key in variant.config.changes()} | {"name", "data.path"}
+        idle = [key for key, values in study.vary.items() if len(values) > 1 and key not in changed]
+        return Design(variants, study.baseline, idle)
 
 
 @contextmanager

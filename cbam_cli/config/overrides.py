@@ -29,9 +29,8 @@ def mapping(value: Any, where: str) -> dict[str, Any]:
     if value is None or value == "":
         return {}
     if not isinstance(value, dict):
-        raise SettingError(
-            where, f"must hold `key: value` lines, with a space after the colon, not {shown(value)}"
-        )
+        mend = "without dashes" if isinstance(value, list) else "with a space after the colon"
+        raise SettingError(where, f"must hold `key: value` lines, {mend}, not {shown(value)}")
     return {"null" if key is None else key: each for key, each in value.items()}
 
 

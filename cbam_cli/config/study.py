@@ -75,11 +75,14 @@ class Study:
         return cells
 
 
+def is_list(seeds: Any) -> bool:
+    return isinstance(seeds, list) or any(mark in str(seeds) for mark in "[,")
+
+
 def seed_list(seeds: Any, first: int, cells: int) -> list[int]:
     """`seeds` is a count, from `first`, or a list."""
-    is_list = isinstance(seeds, list) or any(mark in str(seeds) for mark in "[,")
     try:
-        if is_list:
+        if is_list(seeds):
             listed = TypeAdapter(Annotated[list[Seed], Field(min_length=1)]).validate_python(items(seeds))
             chosen: Any = list(dict.fromkeys(listed))
         else:

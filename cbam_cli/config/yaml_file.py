@@ -1,5 +1,6 @@
 """Reads YAML as nested text. The schema converts the values, so `010`, `1e-3` and `no` read as meant."""
 
+import glob
 import re
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,8 @@ def read_yaml(path: Path) -> Any:
             content = file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         hint = ". `cbam init` writes the shipped configs" if path.parent.name == "configs" else ""
+        for similar in path.parent.glob(f"{glob.escape(path.stem)}.y*ml"):
+            hint = f". Did you mean {similar}?"
         raise InputError(f"{path}: no such file{hint}") from None
     except IsADirectoryError:
         raise InputError(f"{path}: is a folder, not a config file") from None

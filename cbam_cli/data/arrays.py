@@ -19,9 +19,16 @@ def from_arrays(source: object, arrays: Arrays) -> Dataset:
         if part == "labels"
     }
     classes = np.unique(labels["train"])
+    # Decided over all splits, or a dark one would be read as 8 bits beside 16.
+    integers = [each for (_, part), each in arrays.items() if part == "images" and each.dtype.kind in "ui"]
+    brightest = max((int(each.max(initial=0)) for each in integers), default=0)
+    if 255 < brightest < 2**14:
+        raise InputError(
+            f"{source}: the pixels reach {brightest}, which fits neither 8 bits nor 16. Scale them to 0 to 1"
+        )
     splits = {}
     for split, found in labels.items():
-        images = _images(f"{source}: the {split} images", arrays[split, "images"])
+        images = _images(f"{source}: the {split} images", arrays[split, "images"], brightest > 255)
         if len(images) != len(found):
             raise InputError(f"{source}: has {len(images):,} {split} images but {len(found):,} labels")
         if unseen := set(np.unique(found).tolist()) - set(classes.tolist()):
@@ -30,7 +37,7 @@ def from_arrays(source: object, arrays: Arrays) -> Dataset:
     return Dataset([str(each) for each in classes], splits["train"], splits["test"], splits.get("validation"))
 
 
-def _images(what: str, array: NDArray[Any]) -> Pixels:
+def _images(what: str, array: NDArray[Any], has_16_bits: bool) -> Pixels:
     if array.ndim == 3:
         array = array[..., None]
     elif array.ndim == 4 and array.shape[3] > 4 and array.shape[1] <= 4:
@@ -41,11 +48,12 @@ def _images(what: str, array: NDArray[Any]) -> Pixels:
     low, high = float(array.min()), float(array.max())
     if not np.isfinite([low, high]).all():
         raise InputError(f"{what} contain NaN or infinite values")
-    scales = (1, 255, 65535) if array.dtype.kind in "ui" else (1, 255)
+    scales = (65535,) if has_16_bits and array.dtype.kind in "ui" and array.itemsize > 1 else (1, 255)
     # Resampling leaves floats a hair outside their range.
-    full = next((scale for scale in scales if -1e-3 * scale <= low and high <= 1.001 * scale), None)
-    if full is None:
-        raise InputError(f"{what} run from {low:g} to {high:g}. Pixels must lie in 0 to 1, or in 0 to 255")
+    full = next((scale for scale in scales if low >= -0.001 and high <= 1.001 * scale), None)
+    # A little over 1 would be read as nearly black.
+    if full is None or (full == 255 and high < 64 and array.dtype != np.uint8):
+        raise InputError(f"{what} run from {low:g} to {high:g}. Scale them to span 0 to 1, or 0 to 255")
     if array.dtype != np.uint8 or full != 255:
         pixels = np.empty(array.shape, np.uint8)
         for start in range(0, len(array), 256):  # in pieces, to need no second array of floats

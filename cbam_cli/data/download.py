@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cbam_cli.errors import InputError
+from cbam_cli.locks import locked
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,6 @@ class Remote:
 def fetch(remote: Remote) -> Path:
     """The folder with the files. Those already there are left alone: their reader checks the content."""
     import pooch
-    from filelock import FileLock
 
     folder = Path(os.environ.get("CBAM_DATA") or pooch.os_cache("cbam")).expanduser() / remote.name
     if all((folder / file).is_file() for file in remote.files):
@@ -25,20 +25,15 @@ def fetch(remote: Remote) -> Path:
     pooch.get_logger().setLevel("WARNING")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"):
+        with locked(folder):
             downloads = pooch.create(folder, remote.url, registry=remote.files, retry_if_failed=1)
             for file in remote.files:
                 if not (folder / file).is_file():
                     downloads.fetch(file)
-    except (
-        OSError,
-        ValueError,
-    ) as error:  # a failed request is an OSError, and a wrong checksum a ValueError
-        reason = (
-            "its checksum is wrong"
-            if isinstance(error, ValueError)
-            else error.strerror or type(error).__name__
-        )
+    except (OSError, ValueError) as error:
+        # A failed request is an OSError, and a wrong checksum a ValueError.
+        failure = getattr(error, "strerror", None) or type(error).__name__
+        reason = failure if isinstance(error, OSError) else "its checksum is wrong"
         raise InputError(
             f"{remote.name} could not be downloaded ({reason}). "
             f"Fetch {', '.join(remote.files)} from {remote.url} and put them in {folder}"

@@ -34,6 +34,8 @@ def training_rows(
                 f"data.validation of {validation} leaves a split of the {len(labels):,} images empty"
             )
     if train_size != "all":
+        if train_size < len(dataset.classes):
+            raise InputError(f"data.train_size is {train_size}, but there are {len(dataset.classes)} classes")
         if train_size > len(kept):
             raise InputError(
                 f"data.train_size is {train_size:,}, but there are {len(kept):,} training images"

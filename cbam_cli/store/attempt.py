@@ -5,48 +5,23 @@ import secrets
 import shutil
 import socket
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from cbam_cli.errors import RunError
 from cbam_cli.store.files import write_json
-from cbam_cli.store.records import ATTEMPT, DamagedRecordError, Record, Run, read_run, replaced
-
-
-@contextmanager
-def locked(place: Path, waiting: Callable[[], None]) -> Iterator[None]:
-    """Only saves duplicate work: publishing is safe without it."""
-    from filelock import FileLock, Timeout
-
-    place.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(place.with_name(f".{place.name}.lock"))
-    with ExitStack() as held:
-        try:
-            held.enter_context(lock.acquire(blocking=False))
-        except Timeout:
-            waiting()
-            held.enter_context(lock.acquire())
-        except NotImplementedError:  # some cluster file systems have no locks
-            pass
-        yield
-
-
-def finished_run(place: Path) -> Run | None:
-    """A damaged run counts as missing, so that it is trained again."""
-    with suppress(DamagedRecordError):
-        return read_run(place)
-    return None
+from cbam_cli.store.records import ATTEMPT, Record, Run, read_run, replaced, usable_run
 
 
 class Attempt:
-    def __init__(self, place: Path, heading: Record) -> None:
+    def __init__(self, place: Path, heading: Record, has_lock: bool) -> None:
         self.place, self.heading = place, heading
         self.checkpoint = place.with_name(f".{place.name}.checkpoint.npz")
         host = f"{zlib.crc32(socket.gethostname().encode()):08x}"
-        # On NFS a lock may exclude only this host, so another host's attempt may be alive.
-        for abandoned in place.parent.glob(f".{place.name}.{host}-*"):
-            _discard(abandoned)
+        # Without the lock another attempt may be alive, and on NFS a lock may exclude only this host.
+        for abandoned in place.parent.glob(f".{place.name}.{host}-*") if has_lock else ():
+            with suppress(OSError):  # Windows cannot move a folder whose log is open in an editor
+                _discard(abandoned)
         self.folder = place.with_name(f".{place.name}.{host}-{secrets.token_hex(4)}")
         self.folder.mkdir(parents=True)
         write_json(self.folder / ATTEMPT, heading | {"error": None})
@@ -54,6 +29,9 @@ class Attempt:
     @property
     def log(self) -> Path:
         return self.folder / "train.log"
+
+    def abandon(self) -> None:
+        _discard(self.folder)
 
     def failure(self, reason: str) -> RunError:
         """Leaves the folder, with its log, for the user to read and for tables to list."""
@@ -69,7 +47,7 @@ class Attempt:
                     os.fsync(opened.fileno())
         (self.folder / ATTEMPT).unlink()
         earlier = replaced(self.place)
-        if self.place.exists() and (force or not finished_run(self.place)):
+        if self.place.exists() and (force or not usable_run(self.place)):
             _discard(earlier)
             self.place.rename(earlier)
         try:
@@ -90,4 +68,5 @@ def _discard(folder: Path) -> None:
     trash = folder.with_name(f".trash-{secrets.token_hex(4)}")
     with suppress(FileNotFoundError):
         folder.rename(trash)
-        shutil.rmtree(trash, ignore_errors=True)
+    for each in folder.parent.glob(".trash-*"):  # a killed process's too
+        shutil.rmtree(each, ignore_errors=True)

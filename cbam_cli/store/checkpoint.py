@@ -13,17 +13,19 @@ from cbam_cli.store.attempt import Attempt
 History = list[dict[str, float]]
 
 
-def save(attempt: Attempt, history: History, state: list[NDArray[Any]]) -> None:
+def save(attempt: Attempt, history: History, state: list[NDArray[Any]], state_format: str) -> None:
     draft = attempt.folder / "checkpoint.npz"  # here, an interrupted draft is swept with the attempt
-    np.savez(draft, *state, history=json.dumps(history))
+    np.savez(draft, *state, history=json.dumps(history), format=state_format)
     draft.replace(attempt.checkpoint)
 
 
-def load(path: Path) -> tuple[History, list[NDArray[Any]]] | None:
-    """None if there is no checkpoint or it is damaged: the run then starts over, to the same result."""
+def load(path: Path, state_format: str) -> tuple[History, list[NDArray[Any]]] | None:
+    """None if it is missing, damaged or in another format: the run then starts over."""
     try:
         with np.load(path, allow_pickle=False) as stored:
-            state = [stored[f"arr_{index}"] for index in range(len(stored.files) - 1)]
+            if stored["format"] != state_format:
+                return None
+            state = [stored[f"arr_{index}"] for index in range(len(stored.files) - 2)]
             return json.loads(stored["history"].item()), state
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         return None

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,11 +11,11 @@ from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationE
 from typing_extensions import TypedDict
 
 from cbam_cli.errors import InputError
+from cbam_cli.metrics import METRICS
 
 FORMAT = 1
 RESULT = "result.json"
 ATTEMPT = "attempt.json"
-METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "loss")
 Record = dict[str, Any]
 STRICT = ConfigDict(extra="allow", strict=True, allow_inf_nan=False)
 
@@ -121,6 +122,15 @@ def read_run(folder: Path) -> Run | None:
         if record := _read(each / RESULT):
             return Run(each, record)
     return None
+
+
+def usable_run(folder: Path, warn: Callable[[str], None] = lambda _: None) -> Run | None:
+    """A damaged run counts as missing, so that it is trained again."""
+    try:
+        return read_run(folder)
+    except DamagedRecordError as error:
+        warn(f"{error}. The run counts as missing")
+        return None
 
 
 def scan(root: Path) -> Scan:

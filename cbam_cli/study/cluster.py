@@ -5,8 +5,9 @@ import pickle
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from cbam_cli import __version__
@@ -26,7 +27,7 @@ class ClusterPool:
             from distributed import Client
         except ImportError:
             raise InputError(
-                "--cluster needs Dask. Install cbam's `cluster` extra: pip install '.[cluster]'"
+                "--cluster needs Dask. Add cbam's [cluster] extra: pip install 'dask[distributed]'"
             ) from None
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what it logs reaches us as errors too
         self._device = device
@@ -70,7 +71,8 @@ class ClusterPool:
         futures: list[Future[Outcome]] = []
         for key, job in by_key.items():
             futures.append(Future())
-            order = pickle.dumps((key, self._device, job))
+            portable: Any = PurePosixPath(job.place.name)  # a Windows path would not unpickle on Linux
+            order = pickle.dumps((key, self._device, replace(job, place=portable)))
             self._remote[key] = self._client.submit(
                 _entry_point(), __version__, order, data[job.source], key=key, retries=2
             )

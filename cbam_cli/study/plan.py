@@ -9,7 +9,7 @@ from cbam_cli.analysis.labels import natural_order
 from cbam_cli.config.loading import Design, load_design
 from cbam_cli.errors import InputError
 from cbam_cli.job import Job
-from cbam_cli.store.records import DamagedRecordError, Record, Run, read_run, scan
+from cbam_cli.store.records import Record, Run, scan
 
 
 @dataclass
@@ -24,6 +24,9 @@ class Plan:
 
     def add_design(self, design: Design, runs: Path) -> None:
         self.baseline = self.baseline or design.baseline
+        self.problems += [
+            f"varying {key} has no effect, given the other settings" for key in design.idle_keys
+        ]
         for variant in design.variants:
             first = Job.of(variant.config, runs)
             self.requested.append(
@@ -69,10 +72,7 @@ class Plan:
 
     def _add_job(self, job: Job, entry: Entry) -> None:
         try:
-            run = job.confirmed(read_run(job.place))
-        except DamagedRecordError as error:
-            self.problems.append(f"{error}. It counts as missing")
-            run = None
+            run = job.finished(self.problems.append)
         except InputError as error:
             self.problems.append(str(error))
             self.add_failure(job.heading, str(error))

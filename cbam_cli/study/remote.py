@@ -10,8 +10,9 @@ from pathlib import Path
 
 from cbam_cli.errors import InputError, RunError
 from cbam_cli.job import Job
+from cbam_cli.locks import locked
 from cbam_cli.runner import Outcome, Progress
-from cbam_cli.store.attempt import Attempt, locked
+from cbam_cli.store.attempt import Attempt
 from cbam_cli.store.records import scan
 from cbam_cli.study.slot import Slot
 from cbam_cli.worker import WorkerDiedError
@@ -53,8 +54,8 @@ def train(order: bytes, data: bytes) -> str | tuple[bytes, str | None]:
 
 
 def receive(job: Job, zipped: bytes, error: str | None) -> Outcome:
-    with locked(job.place, waiting=lambda: None), zipfile.ZipFile(io.BytesIO(zipped)) as archive:
-        attempt = Attempt(job.place, job.heading)
+    with locked(job.place) as has_lock, zipfile.ZipFile(io.BytesIO(zipped)) as archive:
+        attempt = Attempt(job.place, job.heading, has_lock)
         archive.extractall(attempt.folder)
         if error:
             raise attempt.failure(error)

@@ -30,7 +30,7 @@ def unusable_card() -> str | None:
     if sys.platform == "win32":
         mend = "on Windows, TensorFlow uses a GPU only under WSL2. Install cbam there, with its `cuda` extra"
     else:
-        mend = "install the CUDA libraries with `pip install '.[cuda]'`, and check CUDA_VISIBLE_DEVICES"
+        mend = "add cbam's [cuda] extra (pip install 'tensorflow[and-cuda]'), and check CUDA_VISIBLE_DEVICES"
     return f"TensorFlow cannot use the {cards[0]}: {mend}"
 
 

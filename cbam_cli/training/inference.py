@@ -32,22 +32,21 @@ class Inference:
         forward = tf.function(self._forward, autograph=False).get_concrete_function(
             tf.TensorSpec(batch, "uint8")
         )
-        dtypes = tf.nest.map_structure(lambda output: output.dtype, forward.structured_outputs)
-        # A call costs as much as a batch of the tiny backbone, so each call loops over several.
-        self._call_shape = (16 if network.layout is BATCH_LAST else 1, *batch)
-        self._compiled = network.compiled(
-            lambda batches: tf.map_fn(forward, batches, fn_output_signature=dtypes)
-        )
+        self._call_size = batch[0]
+        self._compiled = network.compiled(lambda pixels: forward(pixels))
+        if network.layout is BATCH_LAST:  # a call costs as much as a batch, so each call loops over several
+            self._call_size *= 16
+            self._compiled = network.compiled(lambda pixels: _looped(forward, pixels))
 
     def batches(self, images: Pixels, with_gates: bool = True) -> Iterator[tuple[Floats, dict[str, Floats]]]:
         """Logits, and each gate as (images, height or 1, width or 1, channels or 1)."""
-        size = self._call_shape[0] * self._call_shape[1]
+        size = self._call_size
         for start in range(0, len(images), size):
             chunk = images[start : start + size]
             # The last chunk is padded with repeats, to need no second compilation.
-            logits, gates = self._compiled(np.resize(chunk, self._call_shape))
+            logits, gates = self._compiled(np.resize(chunk, (size, *chunk.shape[1:])))
             outputs = [logits, *(gates[name] for name in self.blocks if with_gates)]
-            logits, *gates = (each.numpy().reshape(size, *each.shape[2:])[: len(chunk)] for each in outputs)
+            logits, *gates = (each.numpy()[: len(chunk)] for each in outputs)
             yield logits, dict(zip(self.blocks, gates, strict=False))
 
     def logits(self, images: Pixels) -> Floats:
@@ -58,6 +57,8 @@ class Inference:
         axes = [layout.rows, layout.columns, layout.channels]
 
         def intercept(block: keras.layers.Layer, name: str, gate: Tensor) -> Tensor:
+            if len(gate.shape) != 4:
+                raise ValueError(f"the gate {name} must have four axes, not the shape {gate.shape}")
             self.blocks[name] = block
             gate = tf.constant(self._fixed_gates[name]) if name in self._fixed_gates else gate
             ordered = tf.transpose(gate, [*({0, 1, 2, 3} - set(axes)), *axes])
@@ -66,6 +67,15 @@ class Inference:
 
         with _intercepted(self.network.model, intercept):
             return self.network.forward(self.network.weights(), pixels, training=False)[0], seen
+
+
+def _looped(forward: Any, pixels: Tensor) -> Any:
+    """A traced function of one batch, applied to as many batches as `pixels` holds."""
+    dtypes = tf.nest.map_structure(lambda output: output.dtype, forward.structured_outputs)
+    outputs = tf.map_fn(
+        forward, tf.reshape(pixels, [-1, *forward.inputs[0].shape]), fn_output_signature=dtypes
+    )
+    return tf.nest.map_structure(lambda output: tf.reshape(output, [-1, *output.shape[2:]]), outputs)
 
 
 @contextmanager

@@ -21,10 +21,6 @@ class Resident(NamedTuple):
     pixels: Tensor  # one row for each image, which XLA gathers faster than it does a 4-D array
     labels: Tensor
 
-    @classmethod
-    def of(cls, split: Split) -> "Resident":
-        return cls(tf.constant(split.images.reshape(len(split), -1)), tf.constant(split.labels))
-
 
 class Loop:
     """Compiled once for an architecture. Seeds, rates and weights reach it as data."""
@@ -53,6 +49,11 @@ class Loop:
         self.network.load(model)
         for variable in self.optimizer.variables:
             variable.assign(tf.zeros_like(variable.value))
+
+    def resident(self, split: Split) -> Resident:
+        # Outside XLA a GPU cannot gather bytes, and would send them all back at each step.
+        with tf.device(None if self.network.use_xla else "CPU"):
+            return Resident(tf.constant(split.images.reshape(len(split), -1)), tf.constant(split.labels))
 
     def compile(self, data: Resident, plan: EpochPlan) -> None:
         """Takes no step. Keeps compilation out of the first epoch's time."""

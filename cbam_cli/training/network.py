@@ -12,6 +12,7 @@ from cbam_cli.layers.layout import CHANNELS_LAST, Tensor
 from cbam_cli.training import batch_last
 from cbam_cli.training.fused_norm import fuse_batch_norms
 from cbam_cli.training.model import without_softmax
+from cbam_cli.training.seeding import named_layers, noise_sources
 
 
 class Network:
@@ -20,12 +21,15 @@ class Network:
         self.layout = batch_last.BATCH_LAST if use_batch_last else CHANNELS_LAST
         # On a CPU, oneDNN's convolutions are three times as fast as XLA's. Apple's GPUs have no XLA.
         self.use_xla = use_batch_last or (
-            on_gpu and sys.platform != "darwin" and all(layer.supports_jit for layer in model.layers)
+            on_gpu
+            and sys.platform != "darwin"
+            and all(layer.supports_jit for _, layer in named_layers(model))
         )
         if not self.use_xla:
             fuse_batch_norms(self.model)
         self.trainable = list(self.model.trainable_weights)
         self.statistics = list(self.model.non_trainable_variables)
+        self.noise = noise_sources(self.model)
         reordered = batch_last.head_rows(self.model) if use_batch_last else {}
         self._rows = [reordered.get(id(weight)) for weight in self.trainable]
         self._sizes = [int(np.prod(weight.shape)) for weight in self.trainable]
@@ -67,7 +71,7 @@ class Network:
             else:
                 logits = self.model(tf.cast(pixels, "float32") / 255, training=training)
             penalty = sum(map(tf.reduce_sum, self.model.losses))
-        for variable in self.statistics if training else ():
+        for variable in [*self.statistics, self.noise["global"].state] if training else ():
             if (updated := scope.get_current_value(variable)) is not None:
                 variable.assign(updated)
         return logits, penalty

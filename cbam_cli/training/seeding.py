@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import keras
+from keras.src.random.seed_generator import global_seed_generator
 
 from cbam_cli.randomness import derived_seed
 
@@ -33,9 +34,17 @@ def draw_weights(model: keras.Model, seed: int) -> None:
                 weight.assign(initializer.from_config(settings)(weight.shape, weight.dtype))
 
 
-def reseed_noise(model: keras.Model, seed: int, epoch: int) -> None:
-    """Restarts dropout's streams for an epoch, so that a checkpoint need not hold them."""
+def noise_sources(model: keras.Model) -> dict[str, keras.random.SeedGenerator]:
+    """Dropout's generators, and the one that a plug-in's unseeded random operations fall back on."""
+    sources = {"global": global_seed_generator()}
     for path, layer in named_layers(model):
         for name, member in vars(layer).items():
             if isinstance(member, keras.random.SeedGenerator):
-                member.state.assign([derived_seed(seed, "noise", path, name, epoch), 0])
+                sources[f"{path}/{name}"] = member
+    return sources
+
+
+def reseed_noise(sources: dict[str, keras.random.SeedGenerator], seed: int, epoch: int) -> None:
+    """Restarts each stream for an epoch, so that no checkpoint need hold them."""
+    for name, generator in sources.items():
+        generator.state.assign([derived_seed(seed, "noise", name, epoch), 0])

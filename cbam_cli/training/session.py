@@ -19,7 +19,7 @@ from cbam_cli.training import gates, scores
 from cbam_cli.training.devices import Device
 from cbam_cli.training.epoch_plan import plan_epoch
 from cbam_cli.training.inference import Floats, Inference
-from cbam_cli.training.loop import Loop, Resident
+from cbam_cli.training.loop import Loop
 from cbam_cli.training.measures import multiply_adds
 from cbam_cli.training.model import build_model
 from cbam_cli.training.network import Network
@@ -44,7 +44,12 @@ class Session:
             _programs[architecture] = _program(self.model, config, device)
         self.program = _programs[architecture]
         self.program.loop.restart(self.model)
-        self._resident = Resident.of(dataset.train)
+        self._resident = self.program.loop.resident(dataset.train)
+
+    @property
+    def state_format(self) -> str:
+        """A state fits only the layout that made it, which orders the head's rows, and its Keras."""
+        return f"{type(self.program.loop.network.layout).__name__}, Keras {keras.__version__}"
 
     def state(self) -> list[NDArray[Any]]:
         return [variable.numpy() for variable in self.program.loop.variables]
@@ -58,7 +63,7 @@ class Session:
         config, dataset, loop = self.config, self.dataset, self.program.loop
         plan = plan_epoch(config.train, dataset.train, len(dataset.classes), config.seed, epoch)
         loop.compile(self._resident, plan)
-        reseed_noise(loop.network.model, config.seed, epoch)
+        reseed_noise(loop.network.noise, config.seed, epoch)
         started = time.perf_counter()
         loss, accuracy = loop.epoch(self._resident, plan, report)
         row = {"epoch": epoch, "train_loss": loss, "train_accuracy": accuracy}
