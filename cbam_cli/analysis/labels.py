@@ -29,7 +29,10 @@ def labels(headings: Sequence[Record], names: Sequence[str | None]) -> list[tupl
         described = " ".join([heading["block_label"], *_terms(heading, differing - implied)])
         if name:
             found.append(
-                (" ".join([name, *_terms(heading, apart[name])]), "" if described == name else described)
+                (
+                    " ".join([name, *_terms(heading, apart[name])]),
+                    "" if described.lower() == name.lower() else described,
+                )
             )
         else:
             found.append((described, ""))
