@@ -23,10 +23,6 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-class WorkerDiedError(RunError):
-    pass
-
-
 class Worker:
     """Starts importing TensorFlow at once, so that the caller can load data meanwhile."""
 
@@ -76,14 +72,14 @@ class Worker:
         self._process.kill()
         self._process.wait()
 
-    def _death(self) -> WorkerDiedError:
+    def _death(self) -> RunError:
         status = self._process.wait()
         if status < 0:
             hint = ", perhaps for lack of memory" if status == -signal.SIGKILL else ""
-            return WorkerDiedError(f"its worker was killed by {signal.Signals(-status).name}{hint}")
+            return RunError(f"its worker was killed by {signal.Signals(-status).name}{hint}")
         self._chatter.seek(0)
         last_lines = self._chatter.read().decode(errors="replace").strip().splitlines()[-1:]
-        return WorkerDiedError(": ".join([f"its worker ended with status {status}", *last_lines]))
+        return RunError(": ".join([f"its worker ended with status {status}", *last_lines]))
 
 
 def serve() -> None:

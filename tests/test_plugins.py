@@ -45,9 +45,8 @@ def test_the_documented_example(cbam, quick):
     assert f"--plugin {copy}" in cbam.refusal("show", run)
     assert "--plugin" in cbam.refusal("train", run / "config.yaml")
     assert [gate["name"] for gate in cbam.json("show", run, "--plugin", copy)["gates"]] == ["contrast"]
-    assert (
-        len(cbam.json("compare", "--where=attention.sharpness=4")["variants"]) == 1
-    )  # tables need no plug-in
+    # Tables need no plug-in.
+    assert len(cbam.json("compare", "--where=attention.sharpness=4")["variants"]) == 1
     bad = ["--set=attention.block=contrast", "--set=attention.sharpness=-1"]
     assert "attention.sharpness cannot be '-1'" in cbam.refusal("train", *bad, "--plugin", plugin)
 

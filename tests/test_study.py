@@ -105,9 +105,8 @@ def test_an_interrupted_force_keeps_the_earlier_run_and_a_damaged_one_is_retrain
 
 def test_a_failed_write_publishes_nothing(cbam, quick):
     def limit_files():
-        resource.setrlimit(
-            resource.RLIMIT_FSIZE, (50_000, 50_000)
-        )  # as a disk that fills during the model's save
+        # As a disk that fills during the model's save.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
 
     assert "the run failed" in cbam("train", *quick, status=1, preexec_fn=limit_files).stderr
     assert not cbam.finished()

@@ -42,9 +42,8 @@ def seeds(group: Group) -> Figure:
     figure, axes = _by_variant(group)
     for position, row in enumerate(group.rows):
         scores = np.array(list(row.scores.values())) * _scale(group)
-        spread = (
-            np.linspace(-0.22, 0.22, len(scores)) if len(scores) > 1 else np.zeros(1)
-        )  # so that ties show
+        # So that ties show.
+        spread = np.linspace(-0.22, 0.22, len(scores)) if len(scores) > 1 else np.zeros(1)
         faces = ["white" if run.record["inactive"] else BLUE for run in row.runs]
         axes.scatter(scores, position + spread, s=18, facecolors=faces, edgecolors=BLUE)
         axes.vlines(scores.mean(), position - 0.35, position + 0.35, color="black")

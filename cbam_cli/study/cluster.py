@@ -1,10 +1,12 @@
 """Trains a study's runs on an existing Dask cluster. No file system is shared: runs come back as bytes."""
 
+import json
 import logging
 import pickle
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -32,14 +34,8 @@ class ClusterPool:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what it logs reaches us as errors too
         self._device = device
         self._remote: dict[str, Any] = {}  # Dask cancels a task whose future is dropped
-        is_file = Path(address).is_file()
-        if not is_file and ":" not in address:
-            raise InputError(
-                f"--cluster {address}: is neither an address, such as tcp://host:8786, nor a file"
-            )
         try:
-            target: dict[str, Any] = {"scheduler_file" if is_file else "address": address}
-            self._client = Client(**target, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client = Client(_scheduler_address(address), timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
             raise InputError(f"--cluster {address}: the scheduler cannot be reached: {error}") from None
 
@@ -93,6 +89,17 @@ class ClusterPool:
         except BaseException as error:  # a lost scheduler cancels its futures
             future.set_exception(RunError(f"the cluster lost it: {reason(error)}"))
         self._remote.pop(remote.key).release()
+
+
+def _scheduler_address(given: str) -> str:
+    """Dask would wait for ever for a scheduler file that is not there."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return str(json.loads(Path(given).read_bytes())["address"])
+    if ":" not in given:
+        raise InputError(
+            f"--cluster {given}: is neither an address, such as tcp://host:8786, nor a scheduler file"
+        )
+    return given
 
 
 def _entry_point() -> Callable[..., Any]:

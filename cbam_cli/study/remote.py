@@ -15,7 +15,6 @@ from cbam_cli.runner import Outcome, Progress
 from cbam_cli.store.attempt import Attempt
 from cbam_cli.store.records import scan
 from cbam_cli.study.slot import Slot
-from cbam_cli.worker import WorkerDiedError
 
 TOPIC = "cbam-progress"
 _this_thread = threading.local()  # each of Dask's threads keeps its own warm slot
@@ -41,15 +40,11 @@ def train(order: bytes, data: bytes) -> str | tuple[bytes, str | None]:
             )
         except InputError as error:
             return f"on the Dask worker {worker.name}: {error}"
-        except WorkerDiedError:
-            raise  # Dask tries again
-        except RunError as error:
-            failed = scan(Path(scratch)).unfinished
-            return (
-                (_zipped(failed[0].folder), failed[0].record["error"] or str(error))
-                if failed
-                else (_zipped(None), str(error))
-            )
+        except RunError:
+            for failed in scan(Path(scratch)).unfinished:
+                if failed.record["error"]:
+                    return _zipped(failed.folder), failed.record["error"]
+            raise  # the child died without a word, and Dask tries again
         return _zipped(outcome.run.folder), None
 
 
@@ -62,9 +57,9 @@ def receive(job: Job, zipped: bytes, error: str | None) -> Outcome:
         return Outcome(attempt.publish(force=False), reused=False)
 
 
-def _zipped(folder: Path | None) -> bytes:
+def _zipped(folder: Path) -> bytes:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        for file in folder.rglob("*") if folder else ():
-            archive.write(file, file.relative_to(folder or ""))
+        for file in folder.rglob("*"):
+            archive.write(file, file.relative_to(folder))
     return content.getvalue()
