@@ -1,4 +1,5 @@
 import os
+import random
 
 import numpy as np
 import pytest
@@ -19,6 +20,11 @@ settings.load_profile("seeded")
 for name in ("CBAM_RUNS", "CBAM_DATA", "CBAM_CHECKPOINT_SECONDS", "FORCE_COLOR"):
     os.environ.pop(name, None)
 os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the expected results are a CPU's
+
+
+@pytest.fixture(autouse=True)
+def seeded_weights():
+    random.seed(0)  # Keras seeds its initializers from this generator
 
 
 @pytest.fixture

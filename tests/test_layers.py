@@ -98,10 +98,11 @@ def test_works_at_unknown_sizes_and_survives_saving(kind, arguments, dtype, tmp_
     traced = tf.function(loaded, input_signature=[tf.TensorSpec([None, None, None, 5])])
     assert loaded.layers[1].get_config() == model.layers[1].get_config()
     for shape in [(2, 3, 9, 5), (1, 1, 1, 5)]:
-        x = (300 * RANDOM.normal(size=shape)).astype("float32")  # large enough to overflow a float16 square
-        y = model(x).numpy()
+        x = RANDOM.normal(size=shape).astype("float32")
+        y = model(300 * x).numpy()  # large enough to overflow a float16 square
         assert (y.shape, y.dtype, np.isfinite(y).all()) == (shape, dtype.removeprefix("mixed_"), True)
-        np.testing.assert_allclose(traced(x), y, rtol=2e-2, atol=1e-2)
+        np.testing.assert_array_equal(loaded(300 * x), y)
+        np.testing.assert_allclose(traced(x), model(x), rtol=2e-2, atol=1e-2)
 
 
 def test_ignores_the_global_image_format():
