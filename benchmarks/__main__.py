@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import commands, stress, training
 from benchmarks.measure import Bench
-from cbam_cli import machine
+from cbam_cli.system import machine
 
 SUITES = {
     suite.__name__: suite

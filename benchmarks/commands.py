@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.measure import ROOT, Bench, Measurement, print_table, spread
+from cbam_cli.data.loading import load
 from cbam_cli.data.source import Source
 
 HEADER = ["command", "seconds", "peak MB"]
@@ -32,7 +33,7 @@ def commands(bench: Bench) -> None:
     bench.cbam(*ablation)
     run = bench.scratch / json.loads(bench.cbam(*train).stdout)["run"]
     digits = [bench.scratch / f"digit-{index}.png" for index in range(1000)]
-    for path, image in zip(digits, Source("mnist").load().test.images, strict=False):
+    for path, image in zip(digits, load(Source("mnist")).test.images, strict=False):
         Image.fromarray(image[..., 0]).save(path)
     cases = {
         "--help": ["--help"],
@@ -46,7 +47,7 @@ def commands(bench: Bench) -> None:
         "predict, 1,000 images": ["predict", run, *digits],
     }
     rows = [
-        row(name, *(bench.cbam(*arguments, status=2 * ("error" in name)) for _ in range(bench.rounds)))
+        row(name, *(bench.cbam(*arguments, status=2 if "error" in name else 0) for _ in range(bench.rounds)))
         for name, arguments in cases.items()
     ]
     print_table("Commands", HEADER, rows)
@@ -59,7 +60,7 @@ def large(bench: Bench) -> None:
         blurred = Image.fromarray(random.integers(256, size=(56, 56, 3), dtype=np.uint8)).resize((224, 224))
         blurred.save(photos / str(index % 10) / f"{index}.jpg", quality=90)
     started, cpu = time.perf_counter(), time.process_time()
-    Source("", str(photos)).load()
+    load(Source("", str(photos)))
     seconds = time.perf_counter() - started
     rows = [
         [

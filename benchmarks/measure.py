@@ -15,10 +15,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from cbam_cli.api.options import changes
 from cbam_cli.config.loading import load_config
+from cbam_cli.data.loading import load
 from cbam_cli.data.source import Source
-from cbam_cli.job import source_of
-from cbam_cli.tables import Table, as_markdown
+from cbam_cli.text.tables import Table, as_markdown
 
 ROOT = Path(__file__).resolve().parent.parent
 CBAM = [sys.executable, "-m", "cbam_cli"]
@@ -81,7 +82,7 @@ class Bench:
         """An .npz that every contender reads: MNIST, with its training images cut or repeated to `count`."""
         path = self.scratch / f"mnist-{count}-{size and size[0]}.npz"
         if not path.exists():
-            data = Source("mnist", size=size).load()
+            data = load(Source("mnist", size=size))
             train, test = data.train.take(np.arange(count) % len(data.train)), data.test
             np.savez(path, x_train=train.images, y_train=train.labels, x_test=test.images, y_test=test.labels)
         return path
@@ -92,7 +93,7 @@ class Bench:
     def train(
         self, contender: str, sets: list[str], count: int = 60_000, core: int | None = None
     ) -> Measurement:
-        size = source_of(load_config(None, sets).document()).size
+        size = Source.of(load_config({}, changes(sets)).data).size
         own_data = [f"data.path={self.mnist(count, size)}"]
         if contender == "cbam":
             sets = sets if count == 60_000 else sets + own_data
@@ -102,7 +103,11 @@ class Bench:
         module, mode = PEERS[contender]
         python = {"with_torch": self.torch_python, "with_jax": self.jax_python}.get(module, sys.executable)
         threads = len(os.sched_getaffinity(0)) if core is None else 1
-        task = {"config": load_config(None, sets + own_data).document(), "mode": mode, "threads": threads}
+        task = {
+            "config": load_config({}, changes(sets + own_data)).document(),
+            "mode": mode,
+            "threads": threads,
+        }
         return measured([python, "-m", f"benchmarks.peers.{module}", json.dumps(task)], core=core)
 
 

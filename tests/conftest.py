@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from cbam_cli.data.loading import load
 from cbam_cli.data.source import Source
-from tests.helpers import Cbam
+from cbam_cli.training.fast.flags import XLA_FLAGS
+from tests.helpers import NONE, Cbam, invent_runs
 
 settings.register_profile(
     "seeded",
@@ -20,6 +22,7 @@ settings.load_profile("seeded")
 for name in ("CBAM_RUNS", "CBAM_DATA", "CBAM_CHECKPOINT_SECONDS", "FORCE_COLOR"):
     os.environ.pop(name, None)
 os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the expected results are a CPU's
+os.environ["XLA_FLAGS"] = " ".join(XLA_FLAGS)  # for TensorFlow in this process; commands set their own
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +38,7 @@ def cbam(tmp_path):
 
 @pytest.fixture(scope="session")
 def mnist():
-    return Source("mnist").load()
+    return load(Source("mnist"))
 
 
 @pytest.fixture(scope="session")
@@ -50,3 +53,16 @@ def digits(mnist, tmp_path_factory):
 @pytest.fixture(scope="session")
 def quick(digits):
     return [f"--set=data.path={digits}", "--set=train.epochs=2"]
+
+
+@pytest.fixture
+def invent(cbam):
+    return lambda sets, scores, **changes: invent_runs(cbam.folder / "runs", sets.split(), scores, **changes)
+
+
+@pytest.fixture
+def three(invent):
+    """Three stored variants of four seeds. Returns the folder of the one without attention."""
+    invent("attention.pooling=max", [0.9801, 0.9822, 0.9808, 0.9833], inactive=["channel"])
+    invent("attention.pooling=avg attention.spatial=true attention.reduction=4", [0.96, 0.98, 0.97, 0.99])
+    return invent("attention.pooling=none", NONE)

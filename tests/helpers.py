@@ -9,19 +9,24 @@ import subprocess
 import sys
 import time
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
 import numpy as np
 import psutil
 
+from cbam_cli.api.options import changes
 from cbam_cli.config.loading import load_config
-from cbam_cli.job import Job
-from cbam_cli.metrics import METRICS
+from cbam_cli.data.library import Library
+from cbam_cli.events import ignore
+from cbam_cli.execution.job import Job
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE_PLUGIN = ROOT / "docs/examples/my_blocks.py"
 COMMAND = [str(Path(sys.executable).with_name("cbam"))]
+BOTH = "attention.pooling=combination attention.spatial=true"
+NONE = [0.970, 0.972, 0.971, 0.973]
 
 
 class Cbam:
@@ -40,7 +45,12 @@ class Cbam:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         command = [*COMMAND, *map(str, arguments)]
         process = psutil.Popen(
-            command, cwd=self.folder, env=os.environ | (env or {}), encoding="utf-8", **pipes
+            command,
+            cwd=self.folder,
+            env=os.environ | {"XLA_FLAGS": ""} | (env or {}),
+            encoding="utf-8",
+            errors="surrogateescape",
+            **pipes,
         )
         self._started.append(process)
         return process
@@ -123,41 +133,62 @@ def idx(array, zipped=False):
     return gzip.compress(content) if zipped else content
 
 
-def invent_runs(runs, sets, scores, **changes):
-    """Records with chosen scores by seed, for tests of what tables say. Every earlier epoch scores 0.5."""
-    first = Job.of(load_config(None, sets), runs)
-    for seed, score in scores.items() if isinstance(scores, dict) else enumerate(scores):
-        job, epochs = first.with_seed(seed), first.heading["config"]["train"]["epochs"]
+def configured(sets):
+    return load_config({}, changes(sets.split()))
+
+
+def job_for(config, runs=ROOT):
+    return Job.of(config, runs, Library(ignore))
+
+
+def invented_scores(accuracy):
+    """Each metric differs, so that reading one for another shows."""
+    return {
+        "test_accuracy": accuracy,
+        "test_balanced_accuracy": accuracy - 0.1,
+        "test_macro_f1": accuracy - 0.2,
+        "test_loss": 2 * (1 - accuracy),
+    }
+
+
+def invent_runs(runs, sets, accuracies, **others):
+    """Records with chosen accuracies by seed, for tests of what tables say. Earlier epochs score 0.5."""
+    first = job_for(load_config({}, changes(sets)), runs)
+    for seed, accuracy in accuracies.items() if isinstance(accuracies, dict) else enumerate(accuracies):
+        job, epochs = first.with_seed(seed), first.spec.config.train.epochs
         history = [
             {"epoch": epoch, "train_loss": 0.1, "train_accuracy": 0.99, "seconds": 1.0}
-            | {f"test_{metric}": score if epoch == epochs else 0.5 for metric in METRICS}
+            | invented_scores(accuracy if epoch == epochs else 0.5)
             for epoch in range(1, epochs + 1)
         ]
         counts = {"train": [50, 50], "test": [10, 10]}
-        record = (
-            job.heading
-            | history[-1]
-            | {
-                "history": history,
-                "parameters": 100,
-                "multiply_adds": 1000,
-                "train_seconds": float(epochs),
-                "class_accuracy": [score, score],
-                "data": {
-                    "classes": ["a", "b"],
-                    "image_shape": [28, 28, 1],
-                    "background": 0.0,
-                    "class_counts": counts,
-                },
-                "gates": [],
-                "inactive": [],
-                "device": "cpu",
-                "hardware": "a CPU",
-                "threads": 1,
-                "versions": {"keras": "3.16.0"},
-                "finished": "2027-01-01T00:00:00+00:00",
-            }
-        )
-        job.place.mkdir(parents=True)
-        (job.place / "result.json").write_text(json.dumps(record | changes))
-    return first.place.parent
+        record = job.spec.as_json() | {
+            "history": history,
+            "parameters": 100,
+            "multiply_adds": 1000,
+            "class_accuracy": [accuracy, accuracy],
+            "data": {
+                "classes": ["a", "b"],
+                "image_shape": [28, 28, 1],
+                "background": 0.0,
+                "class_counts": counts,
+            },
+            "gates": [],
+            "inactive": [],
+            "device": "cpu",
+            "hardware": "a CPU",
+            "threads": 1,
+            "versions": {"keras": "3.16.0"},
+            "finished": "2027-01-01T00:00:00+00:00",
+        }
+        job.folder.mkdir(parents=True)
+        (job.folder / "result.json").write_text(json.dumps(record | others))
+    return first.folder.parent
+
+
+@contextmanager
+def edited(path):
+    """A JSON file's content, which is written back."""
+    document = json.loads(path.read_text())
+    yield document
+    path.write_text(json.dumps(document))

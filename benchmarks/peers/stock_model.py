@@ -30,7 +30,9 @@ def spatial_gate(x: Tensor, settings: dict[str, Any]) -> Tensor:
 
 
 def cbam(x: Tensor, settings: dict[str, Any]) -> Tensor:
-    gates = [channel_gate] * (settings["pooling"] != "none") + [spatial_gate] * settings["spatial"]
+    gates = [] if settings["pooling"] == "none" else [channel_gate]
+    if settings["spatial"]:
+        gates.append(spatial_gate)
     y = x
     for gate in reversed(gates) if settings["order"] == "spatial-first" else gates:
         y = y * gate(x if settings["order"] == "parallel" else y, settings)

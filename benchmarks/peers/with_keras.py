@@ -7,13 +7,11 @@ from benchmarks.peers.task import Task
 
 
 def public_layer(features: object) -> object:
-    from cbam_cli import layers
-    from cbam_cli.config.blocks import BLOCKS
+    from cbam_cli.plugins import BLOCKS
 
-    arguments = {
-        key: value for key, value in task.config["attention"].items() if key not in ("block", "stages")
-    }
-    return getattr(layers, BLOCKS[task.config["attention"]["block"]].layer)(**arguments)(features)
+    settings = task.config["attention"]
+    block = BLOCKS[settings["block"]]
+    return block.code.load()(**{key: settings[key] for key in block.code.keys})(features)
 
 
 task = Task.from_command_line()

@@ -1,1 +1,1 @@
-"""Statistics, tables, figures and the report, from records read as plain JSON."""
+"""Which rows are compared, and what may be claimed of them."""

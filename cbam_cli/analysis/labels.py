@@ -5,78 +5,72 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from cbam_cli.store.records import Record
+from cbam_cli.plugins.sections import PAPER
+from cbam_cli.runs.identity import revisions_for
+from cbam_cli.runs.records import Spec
+from cbam_cli.runs.variants import Variant
 
-POOLINGS = ["none", "max", "avg", "combination"]
-IMPLIED = {"attention.block", "attention.pooling", "attention.spatial", "data.name"}
 
-
-def labels(headings: Sequence[Record], names: Sequence[str | None]) -> list[tuple[str, str]]:
+def labels(variants: Sequence[Variant]) -> list[tuple[str, str]]:
     """Each row's label, and for a named row the settings that its label does not show."""
-    differing = _differing(headings)
-    namesakes: dict[str | None, list[Record]] = {}
-    for heading, name in zip(headings, names, strict=True):
-        namesakes.setdefault(name, []).append(heading)
-    apart = {name: _differing(each) for name, each in namesakes.items() if name}
+    differing = _differing([each.spec for each in variants])
+    namesakes: dict[str, list[Spec]] = {}
+    for variant in variants:
+        if variant.name:
+            namesakes.setdefault(variant.name, []).append(variant.spec)
+    apart = {name: _differing(specs) for name, specs in namesakes.items()}
 
     found = []
-    for heading, name in zip(headings, names, strict=True):
-        implied = IMPLIED
-        if heading["block_label"] == "CBAM":
-            implied = IMPLIED | {key for key in differing if key.startswith("attention.")} - {
-                "attention.stages"
-            }
-        described = " ".join([heading["block_label"], *_terms(heading, differing - implied)])
+    for variant in variants:
+        spec, name = variant.spec, variant.name
+        label = " ".join([spec.block_label, *_terms(spec, differing - _implied(spec))])
+        details = ""
         if name:
-            found.append(
-                (
-                    " ".join([name, *_terms(heading, apart[name])]),
-                    "" if described.lower() == name.lower() else described,
-                )
-            )
-        else:
-            found.append((described, ""))
+            details = "" if label.lower() == name.lower() else label
+            label = " ".join([name, *_terms(spec, apart[name])])
+        if missed_revisions(spec):
+            label += " (outdated)"
+        if variant.origin:
+            label += f" (in {variant.origin})"
+        found.append((label, details))
     # Equal settings are still different runs after a plug-in is edited.
     counts = Counter(label for label, _ in found)
     return [
-        (f"{label} ({heading['id']})" if counts[label] > 1 else label, details)
-        for (label, details), heading in zip(found, headings, strict=True)
+        (f"{label} ({variant.spec.id})" if counts[label] > 1 else label, details)
+        for (label, details), variant in zip(found, variants, strict=True)
     ]
 
 
-def shared_settings(headings: Sequence[Record]) -> list[str]:
+def missed_revisions(spec: Spec) -> list[str]:
+    return [name for name in revisions_for(spec.config) if name not in spec.revisions]
+
+
+def shared_settings(specs: Sequence[Spec]) -> list[str]:
     """What all rows have in common that is not the default, and that no label shows."""
-    return _terms(headings[0], headings[0]["settings"].keys() - _differing(headings) - IMPLIED)
+    implied = set.intersection(*map(_implied, specs))
+    return _terms(specs[0], specs[0].settings.keys() - _differing(specs) - implied)
 
 
-def natural_order(heading: Record) -> tuple[Any, ...]:
-    """For stored runs, which come in no order of their own: the plainest first."""
-    attention = heading["config"]["attention"]
-    pooling = attention.get("pooling")
-    others = [
-        (key, value, "") if isinstance(value, int | float) else (key, 0, str(value))
-        for key, value in sorted(heading["settings"].items())
-        if key not in IMPLIED
-    ]
-    block = (attention.get("block") != "cbam", str(attention.get("block")), attention.get("spatial") is True)
-    rank = POOLINGS.index(pooling) if pooling in POOLINGS else 0
-    return heading["source"]["name"] != "mnist", block, rank, others, heading["id"], heading["seed"]
+def _implied(spec: Spec) -> set[str]:
+    """The keys whose values the block's label or the table's title gives away."""
+    keys = ["block"]
+    if spec.config.attention.block == "cbam":
+        keys += PAPER if spec.block_label == "CBAM" else ["pooling", "spatial"]
+    return {"data.name", *(f"attention.{key}" for key in keys)}
 
 
-def _differing(headings: Sequence[Record]) -> set[str]:
-    keys = {key for heading in headings for key in heading["settings"]}
+def _differing(specs: Sequence[Spec]) -> set[str]:
+    keys = {key for spec in specs for key in spec.settings}
     return {
-        key
-        for key in keys
-        if any(each["settings"].get(key) != headings[0]["settings"].get(key) for each in headings)
+        key for key in keys if any(each.settings.get(key) != specs[0].settings.get(key) for each in specs)
     }
 
 
-def _terms(heading: Record, keys: set[str]) -> list[str]:
+def _terms(spec: Spec, keys: set[str]) -> list[str]:
     """`key=value` for those of `keys` that are not at their default."""
     fields = Counter(key.rpartition(".")[2] for key in keys)
     terms = []
-    for key, value in heading["settings"].items():
+    for key, value in spec.settings.items():
         if key in keys:
             field = key.rpartition(".")[2]
             terms.append(f"{field if fields[field] == 1 else key}={_text(value)}")

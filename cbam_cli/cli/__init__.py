@@ -1,4 +1,4 @@
-"""The `cbam` command. This package is the only code that prints or exits."""
+"""The `cbam` command. It parses, calls the API, prints the result, and is the only code that exits."""
 
 import os
 import signal
@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from cbam_cli import __version__
-from cbam_cli.cli import compare, devices, init, output, predict, show, train
+from cbam_cli.cli import compare, devices, init, output, predict, runs, show, train
 from cbam_cli.errors import InputError, RunError
 
 app = typer.Typer(
@@ -17,7 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train.train, compare.compare, show.show, predict.predict, init.init, devices.devices):
+for command in (
+    train.train,
+    compare.compare,
+    runs.runs,
+    show.show,
+    predict.predict,
+    init.init,
+    devices.devices,
+):
     app.command()(command)
 
 
@@ -37,13 +45,13 @@ def cbam(
 
 
 def main() -> None:
-    output.use_utf8()
+    output.prepare_streams()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _unwind)
     try:
         app(prog_name="cbam")
     except (InputError, RunError, OSError) as error:
-        output.say(f"error: {error}", style="red")
+        output.say(f"error: {error}", "error")
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as stop:
         if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):

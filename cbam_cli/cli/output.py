@@ -3,41 +3,39 @@
 import io
 import os
 import sys
-from contextlib import suppress
-from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from cbam_cli.tables import Table, printable
+from cbam_cli.events import Notice
+from cbam_cli.text.tables import Table, as_plain
+from cbam_cli.text.words import printable
 
 if TYPE_CHECKING:
-    from rich.console import Console
+    from cbam_cli.report.presentation import Presentable
 
 
-def use_utf8() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+def prepare_streams() -> None:
+    """UTF-8 whatever the locale. A closed descriptor gets the null device, or our next file would take it."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(descriptor)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    else:
+        sys.stdout = _unbuffered(1)
+    if not os.isatty(2):  # a line left in the buffer of a broken pipe would change the exit status
+        sys.stderr = _unbuffered(2)
 
 
-@cache
-def console(stderr: bool = False) -> "Console":
-    from rich.console import Console
-
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+def _unbuffered(descriptor: int) -> io.TextIOWrapper:
+    file = io.FileIO(descriptor, "w", closefd=False)
+    return io.TextIOWrapper(file, "utf-8", "surrogateescape", write_through=True)
 
 
-def say(message: str, style: str | None = None, quiet: bool = False) -> None:
-    if quiet:
-        return
-    with suppress(OSError):  # that nobody is listening is no reason to stop training
-        if os.isatty(2):
-            console(stderr=True).print(printable(message), style=style, soft_wrap=True)
-        else:
-            os.write(2, f"{printable(message)}\n".encode(errors="surrogateescape"))
+def say(message: str, level: Literal["info", "error"] = "info") -> None:
+    from cbam_cli.report.display import listening
 
-
-def warn(message: str) -> None:
-    say(f"warning: {message}", style="yellow")
+    with listening(None, quiet=False) as display:
+        display(Notice(message, level))
 
 
 def emit(text: str) -> None:
@@ -48,30 +46,25 @@ def emit(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
-def emit_table(table: Table) -> None:
-    if sys.stdout.isatty():
-        _draw(table)
+def emit_result(result: "Presentable", format: str) -> None:
+    if format != "table":
+        emit(result.text(format))
         return
-    grid = [[*map(printable, row)] for row in (table.header, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = [
-        "  ".join(
-            (cell.ljust if index in table.text_columns else cell.rjust)(widths[index])
-            for index, cell in enumerate(row)
-        )
-        for row in grid
-    ]
-    parts = [table.title, *(lines if table.rows else []), table.summary, *table.notes]
-    emit("".join(f"{printable(part).rstrip()}\n" for part in parts if part) + "\n")
+    for table in result.tables():
+        if sys.stdout.isatty():
+            _draw(table)
+        else:
+            emit(f"{as_plain(table)}\n")
 
 
 def _draw(table: Table) -> None:
     from rich import box
+    from rich.console import Console
     from rich.table import Table as RichTable
 
-    screen = console()
+    screen = Console(markup=False, emoji=False, highlight=False)
     screen.print(printable(table.title), style="bold")
-    for columns in _panels(table, screen.width) if table.rows else ():
+    for columns in _panels(table, screen.width):
         drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
         for index in columns:
             is_text = index in table.text_columns
@@ -91,6 +84,8 @@ def _draw(table: Table) -> None:
 
 def _panels(table: Table, width: int) -> list[list[int]]:
     """Columns that do not fit go on below, after the first column again, rather than being cut."""
+    if not table.rows:
+        return []
     widths = [
         min(max(map(len, column)), max(20, width - 58)) + 2
         for column in zip(table.header, *table.rows, strict=True)

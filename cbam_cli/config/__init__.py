@@ -1,1 +1,1 @@
-"""Settings: their schema, how they are read, and what identifies a computation."""
+"""Settings: their schema, and how they are read."""

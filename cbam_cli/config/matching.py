@@ -1,60 +1,79 @@
 """`--where KEY=VALUE`: picks runs by their stored config, reading the value as a config would."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
 
-from cbam_cli.config.checking import allowed, shown, suggestion
-from cbam_cli.config.overrides import anchored, assignments, flattened
-from cbam_cli.config.schema import schemas_by_key
+from cbam_cli.config.checking import allowed, shown
+from cbam_cli.config.overrides import anchored, flattened
+from cbam_cli.config.schema import Config, Settings, dotted, schemas_by_key
+from cbam_cli.config.suggestions import suggestion
 from cbam_cli.errors import InputError
+from cbam_cli.plugins.registry import REGISTRIES
+from cbam_cli.values import read_as, word
 
 
 class Where:
     """Values of one key are alternatives, and every key must match."""
 
-    def __init__(self, conditions: Sequence[str]) -> None:
-        self._known = schemas_by_key()
-        self._seen = set(self._known)
-        self._values: dict[str, list[Any]] = {}
-        for key, text in assignments("--where", conditions):
-            self._values.setdefault(key, []).extend(self._readings(key, anchored({key: text}, Path())[key]))
+    def __init__(self, conditions: Iterable[tuple[str, Any]]) -> None:
+        self._typed: dict[str, list[Any]] = {}
+        for key, value in conditions:
+            if isinstance(value, str) and not value.strip():
+                raise InputError(f"--where: {key} is empty")
+            self._typed.setdefault(key, []).append(anchored({key: value}, Path())[key])
+        self._known = schemas_by_key() if self._typed else {}
+        self._plugin_keys: set[str] = set()
+        self._verdicts: dict[tuple[str, str], bool] = {}  # by key and stored value: most runs repeat them
 
-    def __call__(self, record: dict[str, Any]) -> bool:
-        if not self._values:
+    def __call__(self, config: Config) -> bool:
+        if not self._typed:
             return True
-        settings = flattened(record["config"])
-        self._seen.update(settings)
-        return all(key in settings and self._matches(key, settings[key]) for key in self._values)
+        settings = all_settings(config)
+        for section, registry in REGISTRIES.items():
+            if settings[dotted(section, registry.key)] not in registry:
+                self._plugin_keys |= {key for key in settings if key.startswith(f"{section}.")}
+        return all(key in settings and self._matches(key, settings[key]) for key in self._typed)
 
-    def require_known_keys(self) -> None:
+    def require_sound_conditions(self) -> None:
         """Call this last: a plug-in's keys are known only from the runs that have them."""
-        for key in self._values.keys() - self._seen:
-            raise InputError(f"--where: {key} is not a setting. {suggestion(key, self._seen)}")
+        for key in sorted(self._typed.keys() - self._plugin_keys):
+            if key not in self._known:
+                hint = suggestion(key, [*self._known, *self._plugin_keys])
+                raise InputError(f"--where: {key} is not a setting. {hint}")
+            for value in self._typed[key]:
+                if not self._readings(key, value):
+                    wanted = allowed(self._known[key][0].model_fields[key.rpartition(".")[2]])
+                    raise InputError(
+                        f"--where: {key} must be {wanted or 'of another type'}, not {shown(value)}"
+                    )
 
     def _matches(self, key: str, stored: Any) -> bool:
-        for value in self._values[key]:
-            with suppress(ValidationError):
-                if stored == (
-                    value if key in self._known else TypeAdapter(type(stored)).validate_python(value)
-                ):
-                    return True
-        return False
+        if (key, repr(stored)) not in self._verdicts:
+            readings = [self._readings(key, value, type(stored)) for value in self._typed[key]]
+            self._verdicts[key, repr(stored)] = any(stored in each for each in readings)
+        return self._verdicts[key, repr(stored)]
 
-    def _readings(self, key: str, text: str) -> list[Any]:
-        if not text.strip():
-            raise InputError(f"--where: {key} is empty")
-        if key not in self._known:
-            return [text]
-        field, readings = key.rpartition(".")[2], []
-        for schema in self._known[key]:
-            adapter: TypeAdapter[Any] = TypeAdapter(schema.model_fields[field].rebuild_annotation())
+    def _readings(self, key: str, value: Any, *other_types: type) -> list[Any]:
+        field = key.rpartition(".")[2]
+        types = [schema.model_fields[field].rebuild_annotation() for schema in self._known.get(key, ())]
+        readings = [word(value)] if field in ("block", "backbone") else []
+        for annotation in (*types, *other_types):
             with suppress(ValidationError):
-                readings.append(adapter.dump_python(adapter.validate_python(text), mode="json"))
-        if not readings:
-            wanted = allowed(self._known[key][0].model_fields[field]) or "of another type"
-            raise InputError(f"--where: {key} must be {wanted}, not {shown(text)}")
-        return [*readings, text.lower()] if field in ("block", "backbone") else readings
+                reading = read_as(annotation, value)
+                readings.append(reading if isinstance(reading, str) else to_jsonable_python(reading))
+        return readings
+
+
+def all_settings(config: Config) -> Settings:
+    """A key that was added after the run was stored is at its default."""
+    settings = flattened(config.document())
+    for section, registry in REGISTRIES.items():
+        if entry := registry.get(settings[dotted(section, registry.key)]):
+            for key, (_, default) in entry.code.keys.items():
+                settings.setdefault(dotted(section, key), default)
+    return settings

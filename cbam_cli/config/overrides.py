@@ -1,7 +1,7 @@
 """Settings by dotted key: from nested YAML, from `KEY=VALUE` options, and laid over one another."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,8 @@ def flattened(document: Any, where: str = "the file") -> Settings:
             entries = {f"{key}.{field}": each for field, each in mapping(value, key).items()}
             if key == "study":
                 entries.setdefault("study.vary", None)  # an empty section still makes the file a study
-        for repeated in entries.keys() & settings.keys():
-            raise SettingError(repeated, "is given twice")
+        if repeated := entries.keys() & settings.keys():
+            raise SettingError(min(repeated), "is given twice")
         settings |= entries
     return settings
 
@@ -29,12 +29,23 @@ def mapping(value: Any, where: str) -> dict[str, Any]:
     if value is None or value == "":
         return {}
     if not isinstance(value, dict):
-        mend = "without dashes" if isinstance(value, list) else "with a space after the colon"
-        raise SettingError(where, f"must hold `key: value` lines, {mend}, not {shown(value)}")
+        hint = "without dashes" if isinstance(value, list) else "with a space after the colon"
+        raise SettingError(where, f"must hold `key: value` lines, {hint}, not {shown(value)}")
     return {"null" if key is None else key: each for key, each in value.items()}
 
 
-def assignments(option: str, texts: Iterable[str]) -> list[tuple[str, str]]:
+def as_typed(value: Any) -> Any:
+    """Python values as the text that a YAML file would give, so that both are read by the same rules."""
+    if isinstance(value, Mapping):
+        return {str(key): as_typed(each) for key, each in value.items()}
+    if hasattr(value, "tolist"):  # NumPy's
+        return as_typed(value.tolist())
+    if isinstance(value, list | tuple | range):
+        return [as_typed(each) for each in value]
+    return None if value is None else str(value)
+
+
+def assignments(option: str, texts: Iterable[str]) -> list[tuple[str, Any]]:
     pairs = []
     for text in texts:
         key, equals, value = text.partition("=")

@@ -1,13 +1,13 @@
-"""One run's settings, checked and complete."""
+"""One run's settings."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import to_jsonable_python
 
-from cbam_cli.config.backbones import BACKBONES, Backbone
-from cbam_cli.config.blocks import BLOCKS, Block
-from cbam_cli.config.values import (
+from cbam_cli.plugins.registry import REGISTRIES
+from cbam_cli.plugins.sections import Backbone, Block
+from cbam_cli.values import (
     ANY_SPELLING,
     Augmentations,
     Fraction,
@@ -48,18 +48,16 @@ class Train(Section):
     class_weight: Annotated[Literal["none", "balanced"], ANY_SPELLING] = "none"
 
 
-# The sections whose schema is picked by one of their keys: that key, its default, and the choices.
-KINDS: dict[str, tuple[str, str, dict[str, Any]]] = {
-    "attention": ("block", "cbam", BLOCKS),
-    "model": ("backbone", "tiny", BACKBONES),
-}
-FIXED: dict[str, type[Section]] = {"": Top, "data": Data, "train": Train}
+FIXED: dict[str, type[Section]] = {"": Top, "data": Data, "train": Train}  # the others have a registry
 SECTIONS = ("attention", "model", "data", "train")
 
 
-@dataclass(frozen=True)
-class Config:
-    name: str | None
+class Config(BaseModel):
+    """From `checked`, `attention` and `model` have their own schemas. In a record, their keys are extras."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    name: str | None = None
     seed: int
     attention: Block
     model: Backbone
@@ -68,23 +66,20 @@ class Config:
 
     def document(self) -> dict[str, Any]:
         """Plain data that reads back as this config."""
-        sections = {name: getattr(self, name).model_dump(mode="json") for name in SECTIONS}
+        sections = {name: _plain(getattr(self, name)) for name in SECTIONS}
         del sections["data"]["name" if self.data.path else "path"]
         return {**({"name": self.name} if self.name else {}), "seed": self.seed, **sections}
 
-    def changes(self) -> Settings:
-        """The settings that differ from their defaults, apart from the seed, the name and the data's path."""
-        changed: Settings = {}
-        for name in SECTIONS:
-            section = getattr(self, name)
-            if name in KINDS:
-                key, default, _ = KINDS[name]
-                if getattr(section, key) != default:
-                    changed[f"{name}.{key}"] = getattr(section, key)
-            values = section.model_dump(mode="json", exclude_defaults=True)
-            changed |= {f"{name}.{key}": value for key, value in values.items()}
-        changed.pop("data.path", None)
-        return changed
+
+def changed_settings(config: Config) -> Settings:
+    """Those of a checked config that differ from their defaults, but for the seed, the name and the path."""
+    changed = {
+        f"{name}.{key}": value
+        for name in SECTIONS
+        for key, value in _plain(getattr(config, name), exclude_defaults=True).items()
+    }
+    changed.pop("data.path", None)
+    return changed
 
 
 def dotted(section: str, key: str) -> str:
@@ -94,9 +89,15 @@ def dotted(section: str, key: str) -> str:
 def schemas_by_key() -> dict[str, list[type[Section]]]:
     """Every key of every block and backbone, with the schemas that have it."""
     schemas = [*FIXED.items()]
-    schemas += [(section, schema) for section, (_, _, kinds) in KINDS.items() for schema in kinds.values()]
+    schemas += [(name, entry.schema) for name, registry in REGISTRIES.items() for entry in registry.values()]
     found: dict[str, list[type[Section]]] = {}
     for section, schema in schemas:
         for key in schema.model_fields:
             found.setdefault(dotted(section, key), []).append(schema)
     return found
+
+
+def _plain(section: Section, exclude_defaults: bool = False) -> dict[str, Any]:
+    """Text is left alone, since pydantic cannot write a path that is not UTF-8."""
+    values = section.model_dump(exclude_defaults=exclude_defaults)
+    return {key: each if isinstance(each, str) else to_jsonable_python(each) for key, each in values.items()}

@@ -5,12 +5,14 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, ValidationError
 
-from cbam_cli.config.checking import SettingError, checked, schema_of, shown, suggestion
+from cbam_cli.config.checking import SettingError, checked, schema_of, shown
 from cbam_cli.config.overrides import flattened, mapping, overridden
-from cbam_cli.config.schema import KINDS, Config, Settings, schemas_by_key
-from cbam_cli.config.values import MAX_SEED, Count, Seed, items
+from cbam_cli.config.schema import Config, Settings, schemas_by_key
+from cbam_cli.config.suggestions import suggestion
+from cbam_cli.plugins.registry import REGISTRIES
+from cbam_cli.values import MAX_SEED, Count, Seed, read_as
 
 MAX_RUNS = 10_000
 DEFAULT_SEEDS = 5
@@ -28,8 +30,8 @@ class Study:
 
     @classmethod
     def parse(cls, section: Settings) -> "Study":
-        for key in section.keys() - KEYS:
-            raise SettingError(key, f"is not a setting. {suggestion(key, KEYS)}")
+        if unknown := section.keys() - KEYS:
+            raise SettingError(min(unknown), f"is not a setting. {suggestion(min(unknown), KEYS)}")
         named = mapping(section.get("study.variants"), "study.variants")
         variants = {name: flattened(each, f"study.variants.{name}") for name, each in named.items()}
         varied = flattened(section.get("study.vary"), "study.vary")
@@ -68,9 +70,9 @@ class Study:
             unused -= varied.keys()
             config = checked(overridden(base, changes | varied))
             cells.append((name if name is None else checked({"name": name}).name, config))
-        for key in unused:
+        if unused:
             raise SettingError(
-                key, "is varied, but is a setting of none of this study's blocks and backbones"
+                min(unused), "is varied, but is a setting of none of this study's blocks and backbones"
             )
         return cells
 
@@ -83,10 +85,10 @@ def seed_list(seeds: Any, first: int, cells: int) -> list[int]:
     """`seeds` is a count, from `first`, or a list."""
     try:
         if is_list(seeds):
-            listed = TypeAdapter(Annotated[list[Seed], Field(min_length=1)]).validate_python(items(seeds))
+            listed = read_as(Annotated[list[Seed], Field(min_length=1)], seeds)
             chosen: Any = list(dict.fromkeys(listed))
         else:
-            chosen = range(first, first + min(TypeAdapter(Count).validate_python(seeds), MAX_SEED))
+            chosen = range(first, first + min(read_as(Count, seeds), MAX_SEED))
     except ValidationError:
         wanted = f"a count from 1, or a list of seeds from 0 to {MAX_SEED:,}"
         raise SettingError("study.seeds", f"must be {wanted}, not {shown(seeds)}") from None
@@ -99,4 +101,4 @@ def seed_list(seeds: Any, first: int, cells: int) -> list[int]:
 
 def _takes(key: str, settings: Settings) -> bool:
     section, _, field = key.rpartition(".")
-    return section not in KINDS or field in schema_of(section, settings).model_fields
+    return section not in REGISTRIES or field in schema_of(section, settings).model_fields

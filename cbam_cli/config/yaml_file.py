@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from cbam_cli.errors import InputError
+from cbam_cli.text.words import quoted
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
@@ -70,8 +71,8 @@ def read_yaml(path: Path) -> Any:
             content = file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         hint = ". `cbam init` writes the shipped configs" if path.parent.name == "configs" else ""
-        for similar in path.parent.glob(f"{glob.escape(path.stem)}.y*ml"):
-            hint = f". Did you mean {similar}?"
+        if similar := sorted(path.parent.glob(f"{glob.escape(path.stem)}.y*ml")):
+            hint = f". Did you mean {quoted(similar[0])}?"
         raise InputError(f"{path}: no such file{hint}") from None
     except IsADirectoryError:
         raise InputError(f"{path}: is a folder, not a config file") from None

@@ -1,1 +1,1 @@
-"""Data sets as uint8 arrays. `cbam_cli.data.source` is the way in, and is quick to import."""
+"""Data sets as uint8 arrays. `library` is the way in, and is quick to import."""

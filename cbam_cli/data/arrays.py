@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbam_cli.data.dataset import Dataset, Pixels, Split
-from cbam_cli.data.images import on_white
+from cbam_cli.data.images import converted, on_white
 from cbam_cli.errors import InputError
 
 Arrays = dict[tuple[str, str], NDArray[Any]]  # by split, and "images" or "labels"
@@ -35,6 +35,12 @@ def from_arrays(source: object, arrays: Arrays) -> Dataset:
             raise InputError(f"{source}: the {split} label {min(unseen)} is not among the training labels")
         splits[split] = Split(images, np.searchsorted(classes, found))
     return Dataset([str(each) for each in classes], splits["train"], splits["test"], splits.get("validation"))
+
+
+def fitted_array(what: str, image: NDArray[Any], size: tuple[int, int], channels: int) -> Pixels:
+    """One image to be classified."""
+    has_16_bits = image.dtype.kind in "ui" and image.max(initial=0) > 255
+    return converted(_images(what, image[None], bool(has_16_bits))[0], size, channels)
 
 
 def _images(what: str, array: NDArray[Any], has_16_bits: bool) -> Pixels:

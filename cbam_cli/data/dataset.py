@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from cbam_cli import machine
 from cbam_cli.errors import InputError
+from cbam_cli.system import machine
 
 Pixels = NDArray[np.uint8]
 Integers = NDArray[np.int64]

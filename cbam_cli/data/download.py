@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cbam_cli.errors import InputError
-from cbam_cli.locks import locked
+from cbam_cli.events import Listener, Notice, Progress, ignore
+from cbam_cli.system.locks import locked
+from cbam_cli.system.logs import silenced
 
 
 @dataclass(frozen=True)
@@ -15,21 +17,44 @@ class Remote:
     files: dict[str, str]  # each one's SHA-256
 
 
-def fetch(remote: Remote) -> Path:
+@dataclass
+class _Bar:
+    """The interface that pooch expects of a progress bar."""
+
+    file: str
+    listener: Listener
+    total: int = 0
+    done: int = 0
+
+    def update(self, count: int) -> None:
+        before, self.done = self.done, min(self.done + count, self.total)
+        self.listener(Progress(self.file, self.file, self.done, self.total))
+        if self.total and self.done * 10 // self.total > before * 10 // self.total:
+            self.listener(Notice(f"{self.file}: {self.done / 1e6:.1f} of {self.total / 1e6:.1f} MB", "step"))
+
+    def reset(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+def fetch(remote: Remote, listener: Listener = ignore) -> Path:
     """The folder with the files. Those already there are left alone: their reader checks the content."""
     import pooch
 
     folder = Path(os.environ.get("CBAM_DATA") or pooch.os_cache("cbam")).expanduser() / remote.name
     if all((folder / file).is_file() for file in remote.files):
         return folder
-    pooch.get_logger().setLevel("WARNING")
+    listener(Notice(f"downloading {remote.name} from {remote.url} into {folder}"))
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with locked(folder):
+        with locked(folder), silenced(pooch.get_logger()):
             downloads = pooch.create(folder, remote.url, registry=remote.files, retry_if_failed=1)
             for file in remote.files:
                 if not (folder / file).is_file():
-                    downloads.fetch(file)
+                    downloader = pooch.HTTPDownloader(_Bar(file, listener), chunk_size=2**16)
+                    downloads.fetch(file, downloader=downloader)
     except (OSError, ValueError) as error:
         # A failed request is an OSError, and a wrong checksum a ValueError.
         failure = getattr(error, "strerror", None) or type(error).__name__

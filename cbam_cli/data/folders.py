@@ -9,6 +9,7 @@ from cbam_cli.data.files import UNSPLIT
 from cbam_cli.data.images import describe_image, on_all_cores, read_image
 from cbam_cli.data.splits import stratified
 from cbam_cli.errors import InputError
+from cbam_cli.text.words import encodable
 
 TEST_SHARE = 0.2
 Labelled = list[tuple[Path, int]]
@@ -38,7 +39,9 @@ def read_folders(
     ):
         # Grey pictures saved in a colour format.
         loaded = {split: Split(each.images[..., :1].copy(), each.labels) for split, each in loaded.items()}
-    return Dataset(classes, loaded["train"], loaded["test"], loaded.get("validation"), made_split)
+    return Dataset(
+        [*map(encodable, classes)], loaded["train"], loaded["test"], loaded.get("validation"), made_split
+    )
 
 
 def _split(root: Path, labelled: Labelled) -> dict[str, Labelled]:

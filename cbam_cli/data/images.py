@@ -10,15 +10,13 @@ from typing import TypeVar
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from cbam_cli import machine
 from cbam_cli.data.dataset import Pixels
 from cbam_cli.errors import InputError
+from cbam_cli.system import machine
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")  # not EPS, which Pillow would run as a program
-
-warnings.filterwarnings("ignore", module="PIL")  # about metadata that we do not use
 
 
 def describe_image(path: Path) -> tuple[tuple[int, int], bool]:
@@ -42,6 +40,11 @@ def read_image(path: Path, size: tuple[int, int], channels: int) -> Pixels:
         elif image.has_transparency_data:
             image = Image.fromarray(on_white(np.asarray(image.convert("RGBA"))))
         return _fitted(image.convert("L" if channels == 1 else "RGB"), size)
+
+
+def converted(pixels: Pixels, size: tuple[int, int], channels: int) -> Pixels:
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    return _fitted(image.convert("L" if channels == 1 else "RGB"), size)
 
 
 def on_white(pixels: Pixels) -> Pixels:
@@ -72,7 +75,9 @@ def on_all_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     pool = ThreadPoolExecutor(machine.usable_cores())
     try:
         batches = [items[start : start + 8] for start in range(0, len(items), 8)]
-        return [each for batch in pool.map(lambda batch: [*map(function, batch)], batches) for each in batch]
+        with warnings.catch_warnings(action="ignore"):  # Pillow's, about metadata that we do not use
+            done = pool.map(lambda batch: [*map(function, batch)], batches)
+            return [each for batch in done for each in batch]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

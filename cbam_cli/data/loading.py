@@ -13,10 +13,18 @@ from cbam_cli.data.images import resized
 from cbam_cli.data.npz import read_npz
 from cbam_cli.data.source import Source
 from cbam_cli.errors import InputError
+from cbam_cli.events import Listener, ignore
 
 
-def load(source: Source) -> Dataset:
-    dataset = _read(Path(source.path), source.size) if source.path else named.LOADERS[source.name]()
+def load(source: Source, listener: Listener = ignore) -> Dataset:
+    try:
+        return _load(source, listener)
+    except OSError as error:
+        raise InputError(f"{error.filename or source.title}: {error.strerror or error}") from None
+
+
+def _load(source: Source, listener: Listener) -> Dataset:
+    dataset = _read(Path(source.path), source.size) if source.path else named.LOADERS[source.name](listener)
     if len(dataset.classes) < 2:
         raise InputError(
             f"{source.path}: has only the class {dataset.classes[0]}; training needs two or more"

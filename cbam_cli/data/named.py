@@ -16,6 +16,7 @@ from cbam_cli.data.download import Remote, fetch
 from cbam_cli.data.files import find_files
 from cbam_cli.data.idx import read_idx
 from cbam_cli.errors import InputError
+from cbam_cli.events import Listener
 
 FASHION_MNIST = Remote(
     "fashion-mnist",
@@ -43,22 +44,24 @@ CIFAR10 = Remote("cifar10", "https://www.cs.toronto.edu/~kriz/", {"cifar-10-bina
 CIFAR10_CLASSES = ["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"]
 
 
-def mnist() -> Dataset:
+def mnist(listener: Listener) -> Dataset:
     return _checked_idx(Path(__file__).parent / "mnist", source.MNIST)
 
 
-def cluttered_mnist() -> Dataset:
-    plain = mnist()
+def cluttered_mnist(listener: Listener) -> Dataset:
+    plain = mnist(listener)
     return replace(plain, train=cluttered(plain.train, "train"), test=cluttered(plain.test, "test"))
 
 
-def fashion_mnist() -> Dataset:
-    return replace(_checked_idx(fetch(FASHION_MNIST), source.FASHION_MNIST), classes=FASHION_CLASSES)
+def fashion_mnist(listener: Listener) -> Dataset:
+    return replace(
+        _checked_idx(fetch(FASHION_MNIST, listener), source.FASHION_MNIST), classes=FASHION_CLASSES
+    )
 
 
-def cifar10(remote: Remote = CIFAR10) -> Dataset:
+def cifar10(listener: Listener, remote: Remote = CIFAR10) -> Dataset:
     [(name, digest)] = remote.files.items()
-    path = fetch(remote) / name
+    path = fetch(remote, listener) / name
     with path.open("rb") as file:
         _require_digest(path, hashlib.file_digest(file, "sha256").hexdigest(), digest)
     batches = {}
@@ -91,7 +94,7 @@ def _require_digest(path: Path, found: str, expected: str) -> None:
         raise InputError(f"{path}: does not hold the published data (wrong checksum). Delete or replace it")
 
 
-LOADERS: dict[str, Callable[[], Dataset]] = {
+LOADERS: dict[str, Callable[[Listener], Dataset]] = {
     "mnist": mnist,
     "cluttered-mnist": cluttered_mnist,
     "fashion-mnist": fashion_mnist,

@@ -3,15 +3,12 @@
 import hashlib
 import os
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from cbam_cli.config.schema import Data
 from cbam_cli.data.files import find_files
 from cbam_cli.errors import InputError
-
-if TYPE_CHECKING:
-    from cbam_cli.data.dataset import Dataset
+from cbam_cli.text.words import encodable
 
 # SHA-256 of each named set's pixels and labels, or for CIFAR-10 of its archive. Loading checks them.
 MNIST = "2edad8764efab7a0d9f88935d1a5179814ed944ec7ab65377fea543b692f103a"
@@ -31,24 +28,18 @@ class Source:
     path: str | None = None
     size: tuple[int, int] | None = None
 
-    @property
-    def title(self) -> str:
-        return os.path.basename(self.path) if self.path else self.name
+    @classmethod
+    def of(cls, data: Data) -> "Source":
+        return cls("" if data.path else data.name, data.path, None if data.size == "original" else data.size)
 
     @property
+    def title(self) -> str:
+        return encodable(os.path.basename(self.path)) if self.path else self.name
+
     def digest(self) -> str:
         return _files_digest(Path(self.path)) if self.path else DIGESTS[self.name]
 
-    def load(self) -> "Dataset":
-        from cbam_cli.data.loading import load
 
-        try:
-            return load(self)
-        except OSError as error:
-            raise InputError(f"{error.filename or self.title}: {error.strerror or error}") from None
-
-
-@cache
 def _files_digest(path: Path) -> str:
     """Of the files that count and their roles: moving the folder or adding a stray file changes nothing."""
     digest = hashlib.sha256()

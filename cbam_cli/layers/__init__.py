@@ -1,11 +1,18 @@
-"""Attention blocks as Keras layers. Importing this package lets Keras load models that contain them."""
+"""Attention blocks as Keras layers. Importing this package lets Keras load models that contain them.
+
+Every subclass of `Attention` in this folder is exported, as in `from cbam_cli.layers import CBAM`.
+"""
+
+import importlib
+import pkgutil
 
 from cbam_cli.layers.attention import Attention
-from cbam_cli.layers.cbam import CBAM
-from cbam_cli.layers.channel import ChannelAttention
-from cbam_cli.layers.coordinate import CoordinateAttention
-from cbam_cli.layers.eca import ECA
-from cbam_cli.layers.simam import SimAM
-from cbam_cli.layers.spatial import SpatialAttention
 
-__all__ = ["CBAM", "ECA", "Attention", "ChannelAttention", "CoordinateAttention", "SimAM", "SpatialAttention"]
+_layers = {
+    name: member
+    for module in pkgutil.iter_modules(__path__)
+    for name, member in vars(importlib.import_module(f"{__name__}.{module.name}")).items()
+    if isinstance(member, type) and issubclass(member, Attention)
+}
+globals().update(_layers)
+__all__ = sorted(_layers)

@@ -12,7 +12,13 @@ Shape = tuple[int | None, ...]
 
 
 class Attention(keras.layers.Layer):
-    """Subclasses define `gates`. Input and output are (batch, height, width, channels)."""
+    """The base of all blocks. A subclass defines `gates`.
+
+    Input and output are (batch, height, width, channels).
+    """
+
+    # True if this very class works only through its `layout`, and so serves any order of the axes.
+    any_layout = False
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)

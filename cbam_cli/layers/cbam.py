@@ -1,9 +1,10 @@
-"""Channel and spatial attention, composed: Woo et al., "CBAM: Convolutional Block Attention Module", 2018."""
+"""Woo et al., "CBAM: Convolutional Block Attention Module", 2018, https://arxiv.org/abs/1807.06521."""
 
 from typing import Any
 
 import keras
 
+from cbam_cli.layers import channel, spatial
 from cbam_cli.layers.attention import Attention, Gates, Shape, gated, one_of
 from cbam_cli.layers.channel import ChannelAttention
 from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
@@ -14,17 +15,29 @@ ORDERS = ("channel-first", "spatial-first", "parallel")
 
 @keras.saving.register_keras_serializable("cbam")
 class CBAM(Attention):
-    """The arguments and their defaults are those of a config's `attention` section."""
+    """Channel attention and spatial attention, composed.
+
+    Args:
+        pooling, reduction, merge: As for `ChannelAttention`.
+        spatial: Whether to add spatial attention.
+        spatial_conv, spatial_kernel, spatial_norm: As for `SpatialAttention`.
+        order: `"channel-first"`, `"spatial-first"`, or `"parallel"`, where both gates read the input.
+
+    Example:
+        features = CBAM(pooling="combination", spatial=True)(features)
+    """
+
+    any_layout = True
 
     def __init__(
         self,
-        pooling: str = "max",
+        pooling: str = channel.POOLING,
         spatial: bool = False,
-        reduction: int = 16,
-        merge: str = "gates",
-        spatial_conv: str = "pooled",
-        spatial_kernel: int = 3,
-        spatial_norm: bool = False,
+        reduction: int = channel.REDUCTION,
+        merge: str = channel.MERGE,
+        spatial_conv: str = spatial.CONV,
+        spatial_kernel: int = spatial.KERNEL,
+        spatial_norm: bool = spatial.NORM,
         order: str = "channel-first",
         **kwargs: Any,
     ) -> None:

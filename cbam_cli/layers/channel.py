@@ -1,4 +1,7 @@
-"""Channel attention: Woo et al., "CBAM", 2018, and Hu et al., "Squeeze-and-Excitation Networks", 2018."""
+"""Hu et al., "Squeeze-and-Excitation Networks", 2018, https://arxiv.org/abs/1709.01507.
+
+The poolings other than the mean are those of CBAM.
+"""
 
 from typing import Any
 
@@ -10,14 +13,26 @@ from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
 POOLS = {"none": (), "max": ("max",), "avg": ("mean",), "combination": ("max", "mean")}
 MERGES = ("gates", "logits")
+# The defaults, which CBAM shares.
+POOLING = "max"
+REDUCTION = 16
+MERGE = "gates"
 
 
 @keras.saving.register_keras_serializable("cbam")
 class ChannelAttention(Attention):
-    """One gate for each channel, from a small MLP that all poolings share."""
+    """One gate for each channel, from a small MLP that all poolings share.
+
+    Args:
+        pooling: `"max"`, `"avg"`, `"combination"` for both, or `"none"` for no gate.
+        reduction: The MLP has `max(1, channels // reduction)` hidden units.
+        merge: How `"combination"` joins its poolings: after the sigmoid (`"gates"`) or before (`"logits"`).
+    """
+
+    any_layout = True
 
     def __init__(
-        self, pooling: str = "max", reduction: int = 16, merge: str = "gates", **kwargs: Any
+        self, pooling: str = POOLING, reduction: int = REDUCTION, merge: str = MERGE, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.pooling = one_of("pooling", pooling, POOLS)

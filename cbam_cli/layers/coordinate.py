@@ -1,4 +1,7 @@
-"""Hou et al., "Coordinate Attention for Efficient Mobile Network Design", 2021."""
+"""Hou et al., "Coordinate Attention for Efficient Mobile Network Design", 2021.
+
+https://arxiv.org/abs/2103.02907
+"""
 
 from typing import Any
 
@@ -11,7 +14,13 @@ from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
 @keras.saving.register_keras_serializable("cbam")
 class CoordinateAttention(Attention):
-    """For each channel, one gate for each row and one for each column."""
+    """For each channel, one gate for each row and one for each column.
+
+    Args:
+        reduction: The layer that rows and columns share has `max(8, channels // reduction)` units.
+    """
+
+    any_layout = True
 
     def __init__(self, reduction: int = 32, **kwargs: Any) -> None:
         super().__init__(**kwargs)

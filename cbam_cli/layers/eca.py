@@ -1,4 +1,7 @@
-"""Wang et al., "ECA-Net: Efficient Channel Attention for Deep Convolutional Neural Networks", 2020."""
+"""Wang et al., "ECA-Net: Efficient Channel Attention for Deep Convolutional Neural Networks", 2020.
+
+https://arxiv.org/abs/1910.03151
+"""
 
 from typing import Any
 
@@ -11,7 +14,13 @@ from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
 @keras.saving.register_keras_serializable("cbam")
 class ECA(Attention):
-    """One gate for each channel, from a convolution along the channels' means."""
+    """One gate for each channel, from a convolution along the channels' means.
+
+    Args:
+        kernel_size: How many neighbouring channels each gate reads; odd.
+    """
+
+    any_layout = True
 
     def __init__(self, kernel_size: int = 3, **kwargs: Any) -> None:
         super().__init__(**kwargs)

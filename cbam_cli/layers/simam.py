@@ -1,4 +1,7 @@
-"""Yang et al., "SimAM: A Simple, Parameter-Free Attention Module for Convolutional Neural Networks", 2021."""
+"""Yang et al., "SimAM: A Simple, Parameter-Free Attention Module for Convolutional Neural Networks", 2021.
+
+https://proceedings.mlr.press/v139/yang21o.html
+"""
 
 from typing import Any
 
@@ -11,7 +14,13 @@ from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
 @keras.saving.register_keras_serializable("cbam")
 class SimAM(Attention):
-    """One gate for each activation, higher the further it lies from its channel's mean. `epsilon` is λ."""
+    """One gate for each activation, higher the further it lies from its channel's mean.
+
+    Args:
+        epsilon: The paper's λ, which is added to the channel's variance.
+    """
+
+    any_layout = True
 
     def __init__(self, epsilon: float = 1e-4, **kwargs: Any) -> None:
         super().__init__(**kwargs)

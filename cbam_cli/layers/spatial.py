@@ -1,4 +1,4 @@
-"""Spatial attention: Woo et al., "CBAM: Convolutional Block Attention Module", 2018."""
+"""The spatial half of CBAM: Woo et al., 2018, https://arxiv.org/abs/1807.06521."""
 
 from typing import Any
 
@@ -8,13 +8,26 @@ from keras import ops
 from cbam_cli.layers.attention import Attention, Gates, Shape, channel_count, one_of, positive
 from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
+# The defaults, which CBAM shares.
+CONV = "pooled"
+KERNEL = 3
+NORM = False
+
 
 @keras.saving.register_keras_serializable("cbam")
 class SpatialAttention(Attention):
-    """One gate for each position, from a convolution over the channels or over their maximum and mean."""
+    """One gate for each position, from a convolution over the channels or over their maximum and mean.
+
+    Args:
+        spatial_conv: `"pooled"` convolves the maximum and mean, and `"direct"` all the channels.
+        spatial_kernel: The side of the convolution's window; odd.
+        spatial_norm: Whether batch norm takes the place of the convolution's bias.
+    """
+
+    any_layout = True
 
     def __init__(
-        self, spatial_conv: str = "pooled", spatial_kernel: int = 3, spatial_norm: bool = False, **kwargs: Any
+        self, spatial_conv: str = CONV, spatial_kernel: int = KERNEL, spatial_norm: bool = NORM, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.spatial_conv = one_of("spatial_conv", spatial_conv, ("pooled", "direct"))

@@ -1,1 +1,1 @@
-"""Models and their training. Call `cbam_cli.framework.start` before importing anything here."""
+"""Trains a model. It knows no run folder, and is imported only in a worker."""

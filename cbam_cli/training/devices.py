@@ -6,8 +6,8 @@ from functools import cache
 
 import tensorflow as tf
 
-from cbam_cli import machine
 from cbam_cli.errors import InputError
+from cbam_cli.system import machine
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,14 @@ def gpu_names() -> list[str]:
 
 
 def unusable_card() -> str | None:
-    """One line with the mend, if there is an NVIDIA card that TensorFlow does not see."""
+    """One line with the hint, if there is an NVIDIA card that TensorFlow does not see."""
     if gpu_names() or not (cards := machine.nvidia_cards()):
         return None
     if sys.platform == "win32":
-        mend = "on Windows, TensorFlow uses a GPU only under WSL2. Install cbam there, with its `cuda` extra"
+        hint = "on Windows, TensorFlow uses a GPU only under WSL2. Install cbam there, with its `cuda` extra"
     else:
-        mend = "add cbam's [cuda] extra (pip install 'tensorflow[and-cuda]'), and check CUDA_VISIBLE_DEVICES"
-    return f"TensorFlow cannot use the {cards[0]}: {mend}"
+        hint = "add cbam's [cuda] extra (pip install 'tensorflow[and-cuda]'), and check CUDA_VISIBLE_DEVICES"
+    return f"TensorFlow cannot use the {cards[0]}: {hint}"
 
 
 @cache
@@ -50,6 +50,5 @@ def select(request: str, threads: int) -> Device:
     if index >= len(gpus):
         raise InputError(f"--device {request}: the last GPU here is gpu:{len(gpus) - 1}")
     tf.config.set_visible_devices(gpus[index], "GPU")
-    tf.config.experimental.set_memory_growth(gpus[index], True)
     tf.config.experimental.enable_tensor_float_32_execution(False)  # it would round products to 10 bits
     return Device(f"gpu:{index}", gpu_names()[index], threads)

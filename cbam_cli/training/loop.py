@@ -11,7 +11,8 @@ import tensorflow as tf
 from cbam_cli.config.schema import Train
 from cbam_cli.data.dataset import Split
 from cbam_cli.layers.layout import Tensor
-from cbam_cli.training.epoch_plan import EpochPlan, augmented
+from cbam_cli.training.augmentation import augmented
+from cbam_cli.training.epoch_plan import EpochPlan
 from cbam_cli.training.network import Network
 
 CALL_SECONDS = 0.25  # progress is reported between calls

@@ -1,6 +1,5 @@
 """A Keras model as a function of one flat vector, so that the optimizer updates one variable."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,21 +8,21 @@ import numpy as np
 import tensorflow as tf
 
 from cbam_cli.layers.layout import CHANNELS_LAST, Tensor
-from cbam_cli.training import batch_last
-from cbam_cli.training.fused_norm import fuse_batch_norms
-from cbam_cli.training.model import without_softmax
-from cbam_cli.training.seeding import named_layers, noise_sources
+from cbam_cli.models.building import without_softmax
+from cbam_cli.models.starting_weights import named_layers
+from cbam_cli.training.fast import batch_last
+from cbam_cli.training.fast.fused_norm import fuse_batch_norms
+from cbam_cli.training.noise import noise_sources
 
 
 class Network:
-    def __init__(self, model: keras.Model, *, use_batch_last: bool = False, on_gpu: bool = False) -> None:
+    def __init__(self, model: keras.Model, *, is_small: bool = False, on_gpu: bool = False) -> None:
         self.model = without_softmax(model)
+        use_batch_last = is_small and not on_gpu and batch_last.supports(self.model)
         self.layout = batch_last.BATCH_LAST if use_batch_last else CHANNELS_LAST
-        # On a CPU, oneDNN's convolutions are three times as fast as XLA's. Apple's GPUs have no XLA.
+        # On a CPU, oneDNN's convolutions are three times as fast as XLA's.
         self.use_xla = use_batch_last or (
-            on_gpu
-            and sys.platform != "darwin"
-            and all(layer.supports_jit for _, layer in named_layers(model))
+            on_gpu and all(layer.supports_jit for _, layer in named_layers(model))
         )
         if not self.use_xla:
             fuse_batch_norms(self.model)
@@ -71,9 +70,10 @@ class Network:
             else:
                 logits = self.model(tf.cast(pixels, "float32") / 255, training=training)
             penalty = sum(map(tf.reduce_sum, self.model.losses))
-        for variable in [*self.statistics, self.noise["global"].state] if training else ():
-            if (updated := scope.get_current_value(variable)) is not None:
-                variable.assign(updated)
+        if training:
+            for variable in [*self.statistics, self.noise["global"].state]:
+                if (updated := scope.get_current_value(variable)) is not None:
+                    variable.assign(updated)
         return logits, penalty
 
     def constrain(self) -> None:

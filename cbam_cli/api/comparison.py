@@ -1,0 +1,76 @@
+"""A finished comparison, as the Python API hands it out."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cbam_cli.analysis.comparison import Group
+from cbam_cli.events import Listener, Notice
+from cbam_cli.report.comparison_tables import csv_rows, document_of, table_of
+from cbam_cli.report.figure_names import MOST_DRAWN, REPORT, report_files
+from cbam_cli.report.presentation import Presentable
+from cbam_cli.system.files import write_text
+from cbam_cli.text.tables import Table
+
+FILES = {"markdown": "table.md", "csv": "table.csv", "json": "table.json", "latex": "table.tex"}
+
+
+class Comparison(Presentable):
+    """Variants tested against a baseline. It comes from `compare`.
+
+    Attributes:
+        rows: A plain dict for each variant, as the JSON's `variants`. `pandas.DataFrame` takes them.
+        failed: A plain dict for each run that failed or is unfinished.
+        failures: How many runs failed in this call. If any did, the command exits with 1.
+        folder: Where the tables and the report were saved.
+    """
+
+    def __init__(self, groups: list[Group], folder: Path, failures: int) -> None:
+        self._groups, self.folder, self.failures = groups, folder, failures
+        self._document: dict[str, Any] = document_of(groups) | {"output": str(folder)}
+        self.rows: list[dict[str, Any]] = self._document["variants"]
+        self.failed: list[dict[str, Any]] = self._document["failed"]
+
+    def tables(self) -> list[Table]:
+        return self._tables
+
+    def as_json(self) -> dict[str, Any]:
+        return self._document
+
+    @cached_property
+    def _tables(self) -> list[Table]:
+        return [table_of(group) for group in self._groups]
+
+    def _json_text(self) -> str:
+        return json.dumps(self._document, indent=1, allow_nan=False) + "\n"
+
+    def _csv_rows(self) -> list[dict[str, Any]]:
+        return csv_rows(self._document)
+
+    def _pictures(self) -> list[bytes]:
+        from cbam_cli.report import drawing, study_figures
+
+        with drawing.style():
+            drawable = [group for group in self._groups if 1 < len(group.rows) <= MOST_DRAWN]
+            return [drawing.png(study_figures.differences(group)) for group in drawable]
+
+    def _save(self, report_command: str | None, listener: Listener) -> None:
+        """With a command to quote, writes the report too. An earlier one stays only if it is still true."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        texts, earlier = (
+            {file: self.text(format) for format, file in FILES.items()},
+            self.folder / FILES["json"],
+        )
+        if not earlier.is_file() or earlier.read_bytes() != texts[earlier.name].encode():
+            for stale in report_files(self.folder):
+                stale.unlink(missing_ok=True)
+        for file, text in texts.items():
+            write_text(self.folder / file, text)
+        if report_command:
+            from cbam_cli.report.page import write_report
+
+            for problem in write_report(self._groups, self.folder, report_command):
+                listener(Notice(problem, "warning"))
+        first = REPORT if report_command else FILES["markdown"]
+        listener(Notice(f"saved {self.folder / first} and the files beside it"))

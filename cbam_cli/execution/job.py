@@ -1,0 +1,79 @@
+"""One run to be made: everything that a worker needs but the images, as plain data."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cbam_cli.config.checking import checked
+from cbam_cli.config.overrides import flattened
+from cbam_cli.config.schema import Config, changed_settings
+from cbam_cli.data.library import Library
+from cbam_cli.data.source import Source
+from cbam_cli.errors import InputError
+from cbam_cli.events import Listener, ignore
+from cbam_cli.plugins import BACKBONES, BLOCKS
+from cbam_cli.plugins.source_files import Plugin
+from cbam_cli.runs.identity import architecture_digest, computation_digest, revisions_for
+from cbam_cli.runs.reading import usable_run
+from cbam_cli.runs.records import SourceRecord, Spec, StoredRun
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: Spec
+    folder: Path
+    is_small: bool  # its backbone trains fastest on one thread
+    plugins: tuple[Plugin, ...]  # those that it uses
+    force: bool = False
+
+    @classmethod
+    def of(cls, config: Config, runs: Path, library: Library) -> "Job":
+        source, settings, revisions = Source.of(config.data), changed_settings(config), revisions_for(config)
+        block, backbone = BLOCKS[config.attention.block], BACKBONES[config.model.backbone]
+        plugins = {each.plugin.digest: each.plugin for each in (block, backbone) if each.plugin}
+        digest = computation_digest(settings, library.digest(source), plugins, revisions)
+        spec = Spec(
+            id=digest[:8],
+            digest=digest,
+            variant=config.name or config.attention.label,
+            seed=config.seed,
+            block_label=config.attention.label,
+            config=Config.model_validate(config.document()),  # without the schemas that only a worker has
+            settings=settings,
+            source=SourceRecord(name=source.title, digest=library.digest(source)),
+            plugins={plugin.entry: plugin.digest for plugin in plugins.values()},
+            revisions=revisions,
+        )
+        folder = runs / f"{config.attention.title}-{spec.id}" / f"seed-{config.seed}"
+        return cls(spec, folder, backbone.is_small, tuple(plugins.values()))
+
+    @property
+    def source(self) -> Source:
+        return Source.of(self.spec.config.data)
+
+    @property
+    def architecture(self) -> str:
+        return architecture_digest(self.spec.settings, self.spec.source.digest)
+
+    @property
+    def epochs(self) -> int:
+        return self.spec.config.train.epochs
+
+    def with_seed(self, seed: int) -> "Job":
+        return replace(self, spec=self.spec.with_seed(seed), folder=self.folder.with_name(f"seed-{seed}"))
+
+    def checked_config(self) -> Config:
+        """Needs the plug-ins loaded."""
+        return checked(flattened(self.spec.config.document()))
+
+    def finished(self, listener: Listener = ignore) -> StoredRun | None:
+        """The run in this job's folder. One that was renamed by hand, or has a clashing id, is refused."""
+        run = usable_run(self.folder, listener)
+        if run and (run.result.digest, run.result.seed) != (self.spec.digest, self.spec.seed):
+            raise InputError(f"{run.folder}: holds another run than its name says. Move it away")
+        return run
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: StoredRun
+    reused: bool

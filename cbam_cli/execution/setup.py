@@ -1,0 +1,26 @@
+"""What is fixed for the life of a worker process."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from cbam_cli.execution import framework
+from cbam_cli.plugins.loading import load_plugins
+from cbam_cli.plugins.source_files import Plugin
+
+if TYPE_CHECKING:
+    from cbam_cli.training.devices import Device
+
+
+@dataclass(frozen=True)
+class Setup:
+    device: str
+    threads: int
+    plugins: tuple[Plugin, ...] = ()
+
+    def apply(self) -> "Device":
+        from cbam_cli.training import devices
+
+        with framework.captured():
+            device = devices.select(self.device, self.threads)
+        load_plugins(self.plugins)
+        return device

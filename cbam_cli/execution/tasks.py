@@ -1,0 +1,58 @@
+"""What a worker can be asked to do. Each imports TensorFlow only when it runs there."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cbam_cli.events import Listener
+from cbam_cli.execution.job import Job, Outcome
+from cbam_cli.execution.setup import Setup
+
+if TYPE_CHECKING:
+    from cbam_cli.data.dataset import Dataset, Pixels
+    from cbam_cli.inspection.findings import Examination
+    from cbam_cli.metrics.tally import Floats
+    from cbam_cli.training.inference import Inference
+
+
+@dataclass(frozen=True)
+class FoundDevices:
+    chosen: str
+    warning: str | None
+    gpus: list[str]
+
+
+def train(setup: Setup, listener: Listener, job: Job, dataset: "Dataset") -> Outcome:
+    from cbam_cli.execution.runner import make_run
+
+    return make_run(job, dataset, setup.apply(), listener)
+
+
+def examine(setup: Setup, listener: Listener, model: Path, dataset: "Dataset") -> "Examination":
+    from cbam_cli.inspection import examination
+    from cbam_cli.models.saved import open_model
+
+    setup.apply()
+    return examination.examine(open_model(model), dataset)
+
+
+def logits(setup: Setup, listener: Listener, model: Path, images: "Pixels") -> "Floats":
+    setup.apply()
+    return _inference(model).logits(images)
+
+
+def find_devices(setup: Setup, listener: Listener) -> FoundDevices:
+    from cbam_cli.training import devices
+
+    device = setup.apply()
+    return FoundDevices(device.name, device.warning, devices.gpu_names())
+
+
+@cache
+def _inference(model: Path) -> "Inference":
+    from cbam_cli.models.saved import open_model
+    from cbam_cli.training.inference import Inference
+    from cbam_cli.training.network import Network
+
+    return Inference(Network(open_model(model)))

@@ -1,0 +1,61 @@
+"""A trained model's layers, its mistakes, its gates, and how much it relies on them."""
+
+import keras
+import numpy as np
+
+from cbam_cli.data.dataset import Dataset
+from cbam_cli.inspection import gates
+from cbam_cli.inspection.findings import Examination, GateFinding, GateSamples, LayerFinding
+from cbam_cli.inspection.gate_reader import GateReader
+from cbam_cli.metrics.tally import Floats, log_probabilities
+from cbam_cli.training.network import Network
+
+MISTAKES = 10
+
+
+def examine(model: keras.Model, dataset: Dataset) -> Examination:
+    network, test, classes = Network(model), dataset.test, len(dataset.classes)
+    reader = GateReader(network)
+    logits, statistics = gates.watched(reader, test, classes)
+    guesses = logits.argmax(axis=1)
+    confusion = np.zeros((classes, classes), np.int64)
+    np.add.at(confusion, (test.labels, guesses), 1)
+
+    wrong = np.flatnonzero(guesses != test.labels)
+    chances = log_probabilities(logits)[wrong, test.labels[wrong]]
+    examples = gates.sample_rows(test.labels)
+    rows = np.concatenate([examples, wrong[np.argsort(chances, kind="stable")[:MISTAKES]]])
+    samples = GateSamples(test.images[rows], test.labels[rows], gates.gate_maps(reader, test.images[rows]))
+
+    def accuracy_with(fixed: dict[str, Floats]) -> float:
+        return float(np.mean(GateReader(network, fixed).logits(test.images).argmax(axis=1) == test.labels))
+
+    on_training = gates.watched(reader, dataset.train, classes)[1] if statistics else {}
+    means = {name: each.mean[None] for name, each in on_training.items()}
+    findings = [
+        GateFinding(
+            name,
+            mean=float(each.mean.mean()),
+            spread=each.spread,
+            inactive=each.inactive,
+            knocked_out_accuracy=accuracy_with({name: means[name]}),
+            by_class=each.by_class,
+        )
+        for name, each in statistics.items()
+    ]
+    if len(findings) > 1:
+        without_gates = accuracy_with(means)
+    else:
+        without_gates = findings[0].knocked_out_accuracy if findings else 1 - len(wrong) / len(test)
+    return Examination(
+        layers=[
+            LayerFinding(each.name, type(each).__name__, each.output.shape[1:], each.count_params())
+            for each in model.layers
+        ],
+        confusion=confusion,
+        samples=samples,
+        example_count=len(examples),
+        guesses=guesses[rows],
+        gates=findings,
+        accuracy_without_gates=without_gates,
+    )

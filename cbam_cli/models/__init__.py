@@ -1,0 +1,1 @@
+"""Builds the Keras model that a config describes."""

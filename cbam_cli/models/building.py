@@ -1,0 +1,45 @@
+"""A backbone, its attention blocks and a head."""
+
+from collections import Counter
+
+import keras
+
+from cbam_cli.config.schema import Config
+from cbam_cli.errors import InputError
+from cbam_cli.layers.layout import Tensor
+from cbam_cli.models.starting_weights import draw_weights
+from cbam_cli.plugins import BACKBONES, BLOCKS
+
+HEAD = "head"
+
+
+def build_model(config: Config, image_shape: tuple[int, ...], classes: int) -> keras.Model:
+    """From pixels / 255 to class probabilities, with the starting weights of the config's seed."""
+    attention = config.attention
+    block, backbone = BLOCKS[attention.block], BACKBONES[config.model.backbone]
+    places: Counter[int] = Counter()
+
+    def attend(features: Tensor, stage: int) -> Tensor:
+        places[stage] += 1
+        if attention.title == "none" or (attention.stages != "all" and stage not in attention.stages):
+            return features
+        name = f"stage{stage}_attention{places[stage]}"
+        return block.code.load()(**block.arguments(attention), name=name)(features)
+
+    keras.utils.set_random_seed(config.seed)  # for whatever a plug-in draws by itself
+    images = keras.Input(image_shape, name="images")
+    features = backbone.code.load()(images, attend, **backbone.arguments(config.model))
+    if attention.stages != "all" and (missing := set(attention.stages) - places.keys()):
+        raise InputError(f"attention.stages names stage {min(missing)}, which {backbone.name} does not have")
+    if not places and attention.title != "none":
+        raise InputError(
+            f"the backbone {backbone.name} never calls attend, so it cannot hold {attention.title}"
+        )
+    logits = keras.layers.Dense(classes, name=HEAD)(keras.layers.Flatten(name="flatten")(features))
+    model = keras.Model(images, keras.layers.Softmax(name="probabilities")(logits), name="classifier")
+    draw_weights(model, config.seed)
+    return model
+
+
+def without_softmax(model: keras.Model) -> keras.Model:
+    return keras.Model(model.input, model.get_layer(HEAD).output)

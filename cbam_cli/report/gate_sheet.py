@@ -1,0 +1,134 @@
+"""A sheet of pictures in rows: images, gates laid over them, and channel gates as colour maps.
+
+Everything is placed by hand on one set of axes, in inches, since hundreds of subplots take many seconds.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from cbam_cli.inspection.findings import GateMap
+from cbam_cli.report.drawing import CHANNEL, GREY, SPATIAL, wrapped
+
+CELL, GAP, MARGIN, LINE = 0.7, 0.06, 1.9, 0.15
+COLUMNS = 10
+WIDTH = COLUMNS * (CELL + GAP)
+OPACITY = 0.7
+
+
+def gate_by_pixel(gate: GateMap, index: int, shape: tuple[int, ...]) -> NDArray[Any]:
+    """Each pixel takes the gate's position whose receptive field is centred nearest to it."""
+    values = gate.values[index]
+    nearest = [
+        np.floor((np.arange(pixels) - first) / step + 0.5).clip(0, positions - 1).astype(int)
+        for pixels, positions, first, step in zip(
+            shape, values.shape, gate.grid[:2], gate.grid[2:], strict=False
+        )
+    ]
+    return np.asarray(values[np.ix_(*nearest)])
+
+
+def coloured(gate: GateMap, index: int, shape: tuple[int, ...]) -> NDArray[Any]:
+    return np.asarray(ScalarMappable(**SPATIAL).to_rgba(gate_by_pixel(gate, index, shape)))[..., :3]
+
+
+def overlay(image: NDArray[np.uint8], gate: GateMap, index: int) -> NDArray[Any]:
+    grey = image.mean(axis=2, keepdims=True) / 255
+    return np.asarray(OPACITY * coloured(gate, index, image.shape) + (1 - OPACITY) * grey)
+
+
+class Sheet:
+    def __init__(self) -> None:
+        self._figure = Figure()
+        self._axes = self._figure.add_axes((0, 0, 1, 1))
+        self._axes.set_axis_off()
+        self._top = 0.0
+        self._scales: dict[str, dict[str, Any]] = {}
+
+    def heading(self, text: str) -> None:
+        self._text(0, self._top + 0.12, wrapped(text, 110, 1), weight="bold", va="top")
+        self._top += 0.36
+
+    def remark(self, label: str, text: str) -> None:
+        height = _label_height(label) + LINE
+        self._text(MARGIN, self._top + height / 2, text, va="center", color=GREY)
+        self._end_row(label, height)
+
+    def images(self, images: Sequence[NDArray[np.uint8]], captions: Sequence[str]) -> None:
+        lines = max(caption.count("\n") + 1 for caption in captions)
+        self._top += lines * LINE
+        for column, caption in enumerate(captions):
+            centre = MARGIN + column * (CELL + GAP) + CELL / 2
+            self._text(centre, self._top - 0.03, caption, ha="center", va="bottom", size=7)
+        self._pictures("image", [image.repeat(3 // image.shape[2], axis=2) for image in images])
+
+    def gate(self, label: str, gate: GateMap, images: NDArray[np.uint8], rows: Sequence[int]) -> None:
+        if gate.is_spatial:
+            self._scales["gate over positions"] = SPATIAL
+            self._pictures(label, [overlay(images[row], gate, row) for row in rows])
+            return
+        self._scales["gate over channels"] = CHANNEL
+        height = max(CELL / 2, _label_height(label))
+        for column, row in enumerate(rows):
+            self._show(gate.values[row][None], MARGIN + column * (CELL + GAP), CELL, height, **CHANNEL)
+        self._end_row(label, height)
+
+    def gate_alone(self, gate: GateMap, images: NDArray[np.uint8], rows: Sequence[int]) -> None:
+        """Without the image shining through, which could pass for attention."""
+        self._pictures("the gate alone", [coloured(gate, row, images[row].shape) for row in rows])
+
+    def class_map(self, values: NDArray[Any], classes: Sequence[str]) -> None:
+        """(classes, channels). With many classes, only some are named."""
+        self._scales["gate over channels"] = CHANNEL
+        height = LINE * min(len(classes), 30)
+        self._show(values, MARGIN, WIDTH - GAP, height, **CHANNEL)
+        for row in range(0, len(classes), -(-len(classes) // 30)):
+            middle = self._top + (row + 0.5) * height / len(classes)
+            self._text(MARGIN - GAP, middle, wrapped(classes[row], 28, 1), ha="right", va="center", size=7)
+        channels = values.shape[1]
+        for channel in range(0, channels, -(-channels // 16)):
+            centre = MARGIN + (channel + 0.5) * (WIDTH - GAP) / channels
+            self._text(centre, self._top + height + 0.03, str(channel), ha="center", va="top", size=7)
+        self._top += height + LINE + GAP
+
+    def finished(self) -> Figure:
+        height = self._top + (0.65 if self._scales else 0.05)
+        self._figure.set_size_inches(MARGIN + WIDTH, height)
+        self._axes.set(xlim=(0, MARGIN + WIDTH), ylim=(height, 0))
+        for index, (label, scale) in enumerate(self._scales.items()):
+            bounds = (MARGIN + index * WIDTH / 2, self._top + 0.12, WIDTH / 2 - 0.5, 0.1)
+            bar = self._axes.inset_axes(bounds, transform=self._axes.transData)
+            self._figure.colorbar(ScalarMappable(**scale), cax=bar, orientation="horizontal", label=label)
+        return self._figure
+
+    def _pictures(self, label: str, pictures: Sequence[NDArray[Any]]) -> None:
+        rows, columns = pictures[0].shape[:2]
+        width, height = (CELL * side / max(rows, columns) for side in (columns, rows))
+        for column, picture in enumerate(pictures):
+            self._show(picture, MARGIN + column * (CELL + GAP) + (CELL - width) / 2, width, height)
+        self._end_row(label, max(height, _label_height(label)))
+
+    def _show(self, values: NDArray[Any], left: float, width: float, height: float, **scale: Any) -> None:
+        extent = (left, left + width, self._top + height, self._top)
+        self._axes.imshow(values, extent=extent, aspect="auto", interpolation="nearest", **scale)
+
+    def _end_row(self, label: str, height: float) -> None:
+        self._text(
+            MARGIN - 2 * GAP, self._top + height / 2, _label_lines(label), ha="right", va="center", size=8
+        )
+        self._top += height + GAP
+
+    def _text(self, x: float, y: float, text: str, **look: Any) -> None:
+        self._axes.text(x, y, text, **look)
+
+
+def _label_lines(label: str) -> str:
+    return wrapped(label, 26, lines=7)
+
+
+def _label_height(label: str) -> float:
+    return LINE * len(_label_lines(label).splitlines())

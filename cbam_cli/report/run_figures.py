@@ -1,0 +1,107 @@
+"""The pictures that `cbam show` draws of one run."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from cbam_cli.inspection.findings import Examination
+from cbam_cli.report.drawing import BLUE, GREEN, ORANGE, save, style, wrapped
+from cbam_cli.report.gate_sheet import Sheet
+from cbam_cli.runs.records import Result
+
+SPLIT_LOOKS = {"train": (ORANGE, "s"), "validation": (GREEN, "^"), "test": (BLUE, "o")}
+MOST_NAMED_CLASSES = 25
+
+
+def draw_run(result: Result, found: Examination, folder: Path) -> list[Path]:
+    with style():
+        figures = {
+            "attention": _attention(result, found),
+            "curves": curves(result),
+            "confusion": _confusion(result, found),
+        }
+        return [save(figure, folder / f"{name}.png") for name, figure in figures.items()]
+
+
+def _attention(result: Result, found: Examination) -> Figure:
+    sheet, samples, classes = Sheet(), found.samples, result.data.classes
+    labels = {gate.name: f"{gate.name} (inactive)" if gate.inactive else gate.name for gate in found.gates}
+
+    def name(label: int) -> str:
+        return wrapped(classes[label], 11, 1)
+
+    examples, mistakes = range(found.example_count), range(found.example_count, len(samples.labels))
+    parts = [
+        (
+            f"{result.variant}, seed {result.seed}: a test image of each class",
+            examples,
+            [name(samples.labels[row]) for row in examples],
+        ),
+        (
+            "The worst mistakes",
+            mistakes,
+            [f"is {name(samples.labels[row])}\ngot {name(found.guesses[row])}" for row in mistakes],
+        ),
+    ]
+    for heading, rows, captions in parts:
+        if rows:
+            sheet.heading(heading)
+            sheet.images([samples.images[row] for row in rows], captions)
+            for gate in samples.maps:
+                if gate.is_spatial:
+                    sheet.gate(labels[gate.name], gate, samples.images, rows)
+                    sheet.gate_alone(gate, samples.images, rows)
+    if not any(gate.is_spatial for gate in samples.maps):
+        sheet.remark("", f"This run has no {'gate over positions' if found.gates else 'attention gate'}.")
+    for finding in found.gates:
+        if finding.by_class is not None:
+            sheet.heading(f"{labels[finding.name]}: the mean gate of each class (down) and channel (across)")
+            sheet.class_map(finding.by_class, classes)
+    return sheet.finished()
+
+
+def curves(result: Result) -> Figure:
+    figure = Figure((8, 3.2), layout="constrained")
+    figure.suptitle(wrapped(f"{result.variant}, seed {result.seed}", 90))
+    for axes, metric, scale in zip(figure.subplots(1, 2), ("accuracy", "loss"), (100, 1), strict=True):
+        for split, (colour, marker) in SPLIT_LOOKS.items():
+            scores = {each.epoch: each.score(split, metric) for each in result.history}
+            if points := [(epoch, scale * score) for epoch, score in scores.items() if score is not None]:
+                axes.plot(
+                    *zip(*points, strict=True),
+                    color=colour,
+                    marker=marker,
+                    markersize=4,
+                    markevery=-(-len(points) // 30),
+                    label=split,
+                )
+        axes.set(xlabel="epoch", ylabel="accuracy, %" if metric == "accuracy" else metric)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center")
+    return figure
+
+
+def _confusion(result: Result, found: Examination) -> Figure:
+    counts, classes = found.confusion, result.data.classes
+    side = float(np.clip(2.5 + 0.36 * len(classes), 4, 11))
+    figure = Figure((side + 1, side), layout="constrained")
+    axes = figure.subplots()
+    shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
+    figure.colorbar(
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1), label="share of the true class", shrink=0.7
+    )
+    axes.set(
+        xlabel="predicted class", ylabel="true class", title=wrapped(f"{result.variant}: test images", 50)
+    )
+    ticks = range(0, len(classes), -(-len(classes) // MOST_NAMED_CLASSES))
+    names = [wrapped(classes[tick], 18, 1) for tick in ticks]
+    axes.set_xticks(ticks, names, rotation=90 if max(map(len, names)) > 3 else 0)
+    axes.set_yticks(ticks, names)
+    if len(classes) > MOST_NAMED_CLASSES:
+        return figure
+    for row, column in np.argwhere(counts):
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(column, row, str(counts[row, column]), ha="center", va="center", size=7, color=colour)
+    return figure

@@ -1,0 +1,60 @@
+"""The tables of one run."""
+
+from typing import TYPE_CHECKING
+
+from cbam_cli.report.sentences import INACTIVE_HINT
+from cbam_cli.runs.records import Result, StoredRun
+from cbam_cli.text.tables import Table
+from cbam_cli.text.words import dimensions, percent
+
+if TYPE_CHECKING:
+    from cbam_cli.inspection.findings import Examination
+
+
+def summary_table(run: StoredRun) -> Table:
+    result = run.result
+    cells = {
+        "variant": result.variant,
+        "seed": str(result.seed),
+        "epochs": str(len(result.history)),
+        **{f"{split} %": percent(result.history[-1].score(split, "accuracy")) for split in result.splits},
+        "params": f"{result.parameters:,}",
+        "train s": f"{result.train_seconds():.1f}",
+        "device": result.device,
+    }
+    notes = []
+    if result.inactive:
+        gates = ", ".join(result.inactive)
+        notes.append(f"Inactive: the gate ({gates}) is the same for every image. {INACTIVE_HINT}")
+    return Table(
+        result.source.name, list(cells), [list(cells.values())], notes=[*notes, f"Saved in {run.folder}"]
+    )
+
+
+def layer_table(result: Result, found: "Examination") -> Table:
+    rows = [[each.name, each.kind, dimensions(each.shape), f"{each.parameters:,}"] for each in found.layers]
+    work = "" if result.multiply_adds is None else f"; {result.multiply_adds:,} multiply-adds an image"
+    summary = f"{result.parameters:,} parameters{work}."
+    return Table("Layers", ["layer", "kind", "output", "params"], rows, (0, 1), summary)
+
+
+def gate_table(found: "Examination") -> Table:
+    def knocked_out(accuracy: float) -> list[str]:
+        return [percent(accuracy), f"{100 * (accuracy - found.accuracy):+z.2f}"]
+
+    rows = [
+        [gate.name, f"{gate.mean:.4f}", f"{gate.spread:.4f}", *knocked_out(gate.knocked_out_accuracy)]
+        for gate in found.gates
+    ]
+    if len(found.gates) > 1:
+        rows.append(["all gates", "", "", *knocked_out(found.accuracy_without_gates)])
+    header = ["gate", "mean", "spread", "knocked out %", "change"]
+    if not rows:
+        return Table("Gates", header, rows, summary="This run has no attention gate.")
+    inactive = ", ".join(gate.name for gate in found.gates if gate.inactive)
+    note = (
+        "Spread is the sd across test images. Knocked out is the test accuracy with the gate replaced "
+        f"by its mean over the training images; intact, the model scores {percent(found.accuracy)}%."
+    )
+    summary = f"Inactive, so the same for every image: {inactive}. {INACTIVE_HINT}" if inactive else ""
+    return Table("Gates", header, rows, summary=summary, notes=[note])

@@ -1,0 +1,51 @@
+"""gates.npz: the gates on a few fixed test images, so that a report needs no model."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cbam_cli.errors import DamagedError
+from cbam_cli.inspection.findings import GateMap, GateSamples
+from cbam_cli.runs.arrays import stored_arrays
+from cbam_cli.runs.records import StoredRun
+
+GATES = "gates.npz"
+
+
+def write_gates(folder: Path, samples: GateSamples) -> None:
+    arrays: dict[str, Any] = {
+        "images": samples.images,
+        "labels": samples.labels,
+        "names": np.array([each.name for each in samples.maps], str),
+        "grids": [each.grid for each in samples.maps],
+        **{f"values{index}": each.values.astype("float16") for index, each in enumerate(samples.maps)},
+    }
+    np.savez_compressed(folder / GATES, **arrays)
+
+
+def read_gates(run: StoredRun) -> GateSamples:
+    path, data = run.folder / GATES, run.result.data
+    with stored_arrays(path) as stored:
+        images, labels = stored["images"], stored["labels"]
+        maps = [
+            GateMap(str(name), stored[f"values{index}"].astype("float32"), tuple(grid.astype(float)))
+            for index, (name, grid) in enumerate(zip(stored["names"], stored["grids"], strict=True))
+        ]
+        conditions = [
+            images.shape == (len(labels), *data.image_shape) and images.dtype == np.uint8,
+            labels.ndim == 1
+            and labels.dtype.kind == "i"
+            and 0 <= labels.min() <= labels.max() < len(data.classes),
+            *(
+                each.values.ndim in (2, 3) and each.values.size and len(each.values) == len(labels)
+                for each in maps
+            ),
+            *(
+                len(each.grid) == 4 and np.isfinite(each.grid).all() and min(each.grid[2:]) > 0
+                for each in maps
+            ),
+        ]
+    if not all(conditions):
+        raise DamagedError(path, "its arrays do not fit the run")
+    return GateSamples(images, labels, maps)

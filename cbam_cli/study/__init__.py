@@ -1,1 +1,0 @@
-"""Which runs a comparison is missing, and the pools that train them."""

@@ -1,0 +1,1 @@
+"""The operating system: its cores and memory, files, locks and waits."""

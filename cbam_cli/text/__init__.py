@@ -1,0 +1,1 @@
+"""Text for people: words and tables. Whatever a user typed stays text in each."""

@@ -1,0 +1,37 @@
+"""Numbers and names inside sentences."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+
+def percent(fraction: float | None) -> str:
+    return "" if fraction is None else f"{100 * fraction:.2f}"
+
+
+def plural(count: int, noun: str) -> str:
+    ending = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{'' if count == 1 else ending}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def dimensions(shape: Sequence[int]) -> str:
+    return "×".join(map(str, shape))
+
+
+def quoted(argument: object) -> str:
+    """For advice that is meant to be pasted into a shell."""
+    return shlex.quote(str(argument))
+
+
+def printable(text: str) -> str:
+    """Without control characters, which could break a row or drive a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def encodable(text: str) -> str:
+    """With the bytes of a file name that is not UTF-8 written out, as in `caf\\xe9`."""
+    return re.sub(r"[\ud800-\udfff]", lambda match: f"\\x{ord(match[0]) % 256:02x}", text)

@@ -1,0 +1,156 @@
+"""The tiny backbone as (channels, height, width, batch), which XLA compiles well for a CPU.
+
+With the batch last, every pooling and gate runs over contiguous rows, and convolutions become matrix
+products, which are several times faster than XLA's own convolution when there are few channels.
+"""
+
+from itertools import pairwise
+
+import keras
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from cbam_cli.layers.attention import Attention
+from cbam_cli.layers.layout import Axes, Layout, Tensor
+from cbam_cli.models.building import HEAD
+from cbam_cli.models.private import optimization_barrier
+from cbam_cli.models.starting_weights import named_layers
+
+ELEMENTWISE = (keras.activations.linear, keras.activations.relu, keras.activations.sigmoid)
+
+
+@tf.custom_gradient
+def computed_once(value: Tensor) -> Tensor:
+    """Stops XLA from recomputing a tensor, or its gradient, inside each loop that reads it."""
+    return optimization_barrier(value), optimization_barrier
+
+
+class BatchLast(Layout):
+    channels, rows, columns = 0, 1, 2
+
+    def max(self, features: Tensor, axis: Axes) -> Tensor:
+        """Ties share the gradient, as they do in TensorFlow, but with one division for each maximum."""
+
+        @tf.custom_gradient
+        def maximum(features: Tensor) -> Tensor:
+            top = optimization_barrier(tf.reduce_max(features, axis, keepdims=True))
+
+            def gradient(upstream: Tensor) -> Tensor:
+                is_top = features == top
+                ties = tf.reduce_sum(tf.cast(is_top, "float32"), axis, keepdims=True)
+                return tf.where(is_top, optimization_barrier(upstream / ties), 0.0)
+
+            return top, gradient
+
+        return maximum(features)
+
+    def mean(self, features: Tensor, axis: Axes) -> Tensor:
+        total = computed_once(tf.reduce_sum(features, axis, keepdims=True))
+        return total / (features.shape.num_elements() / total.shape.num_elements())
+
+    def scale(self, features: Tensor, gate: Tensor) -> Tensor:
+        return computed_once(features * computed_once(gate))
+
+    def dense(self, layer: keras.layers.Dense, features: Tensor) -> Tensor:
+        product = tf.matmul(layer.kernel, tf.reshape(features, [features.shape[0], -1]), transpose_a=True)
+        return _finished(layer, tf.reshape(product, [-1, *features.shape[1:]]))
+
+    def conv(self, layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
+        convolve = _banded_conv if layer.padding == "same" else _windowed_conv
+        return _finished(layer, convolve(layer, features))
+
+    def norm(self, layer: keras.layers.BatchNormalization, features: Tensor, training: bool) -> Tensor:
+        return tf.transpose(layer(tf.transpose(features, [1, 2, 3, 0]), training=training), [3, 0, 1, 2])
+
+
+BATCH_LAST = BatchLast()
+
+
+def supports(model: keras.Model) -> bool:
+    """Whether `forward` does all that this model does. If not, the model takes the ordinary path."""
+    _, stem, *blocks, flatten, head = model.layers
+    is_chain = all(after.input is before.output for before, after in pairwise(model.layers))
+    ends = _is_plain_conv(stem, "valid") and type(flatten) is keras.layers.Flatten and _is_part(head)
+    return (
+        is_chain
+        and ends
+        and len(model.operations) == len(model.layers)
+        and all(isinstance(block, Attention) and _is_part(block) for block in blocks)
+        and all(_is_part(layer) for block in blocks for _, layer in named_layers(block))
+    )
+
+
+def _is_part(layer: keras.layers.Layer) -> bool:
+    if layer.compute_dtype != "float32" or layer.activity_regularizer:
+        return False
+    if isinstance(layer, Attention):
+        return bool(vars(type(layer)).get("any_layout"))  # not inherited: a subclass may do anything
+    if type(layer) is keras.layers.BatchNormalization:
+        return layer.axis in (-1, 3)
+    if type(layer) is keras.layers.Dense:
+        return layer.activation in ELEMENTWISE
+    return _is_plain_conv(layer, "same") and layer.filters == 1 and layer.strides == (1, 1)
+
+
+def _is_plain_conv(layer: keras.layers.Layer, padding: str) -> bool:
+    if type(layer) is not keras.layers.Conv2D or layer.activation not in ELEMENTWISE:
+        return False
+    is_square = len(set(layer.kernel_size)) == len(set(layer.strides)) == 1 and layer.kernel_size[0] % 2 == 1
+    return is_square and (layer.padding, layer.dilation_rate, layer.groups) == (padding, (1, 1), 1)
+
+
+def forward(model: keras.Model, pixels: Tensor, training: bool) -> Tensor:
+    """The logits of a chain of layers. The head's kernel must have its rows in `head_rows` order."""
+    batch = pixels.shape[0]
+    features = tf.cast(optimization_barrier(tf.transpose(pixels, [3, 1, 2, 0])), "float32") / 255
+    for layer in model.layers[1:]:
+        if isinstance(layer, Attention):
+            features = layer.attend(features, BATCH_LAST, training)
+        elif isinstance(layer, keras.layers.Conv2D):
+            features = BATCH_LAST.conv(layer, features)
+        elif isinstance(layer, keras.layers.Flatten):
+            features = tf.reshape(features, [-1, 1, 1, batch])
+        else:
+            features = BATCH_LAST.dense(layer, features)
+    return tf.transpose(features[:, 0, 0])
+
+
+def head_rows(model: keras.Model) -> dict[int, NDArray[np.intp]]:
+    """Keras flattens with channels last and we with channels first; reordering the kernel once is free."""
+    shape = model.get_layer("flatten").input.shape[1:]
+    rows = np.arange(np.prod(shape)).reshape(shape).transpose(2, 0, 1).ravel()
+    return {id(model.get_layer(HEAD).kernel): rows}
+
+
+def _finished(layer: keras.layers.Layer, output: Tensor) -> Tensor:
+    return layer.activation(output + tf.reshape(layer.bias, [-1, 1, 1, 1]) if layer.use_bias else output)
+
+
+def _windowed_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
+    """Valid padding: the kernel times a stack of shifted slices. Its input's gradient would be slow."""
+    size, stride = layer.kernel_size[0], layer.strides[0]
+    height, width = (side - size + 1 for side in features.shape[1:3])
+    windows = [
+        features[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)
+    ]
+    # Flat at the barrier, or XLA skips the transposition and then falls back on a slower product.
+    kernel = computed_once(tf.reshape(tf.transpose(layer.kernel, [3, 0, 1, 2]), [-1]))
+    kernel = tf.reshape(kernel, [layer.filters, -1])
+    product = kernel @ tf.reshape(tf.concat(windows, axis=0), [kernel.shape[1], -1])
+    return tf.reshape(product, [-1, *windows[0].shape[1:]])
+
+
+def _banded_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
+    """Same padding, one filter: a banded matrix sums down the rows, and another sums along them."""
+    size = layer.kernel_size[0]
+    channels, height, width, batch = features.shape
+
+    def shifts(length: int) -> NDArray[np.float32]:
+        """[tap, output, input] is 1 where that tap of that output reads that input."""
+        return np.stack([np.eye(length, k=tap - size // 2, dtype=np.float32) for tap in range(size)])
+
+    down = tf.einsum("ijc,ioh->ojch", tf.reshape(layer.kernel, [size, size, channels]), shifts(height))
+    by_tap = tf.reshape(down, [height * size, -1]) @ tf.reshape(features, [channels * height, -1])
+    along = np.concatenate(shifts(width), axis=1)
+    return tf.matmul(along, tf.reshape(by_tap, [height, size * width, batch]))[None]

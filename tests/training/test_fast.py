@@ -1,0 +1,181 @@
+"""The fast paths against stock Keras, under the XLA flags that we ship."""
+
+import os
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from benchmarks.peers.stock_model import stock_model
+from cbam_cli.layers import ECA, SpatialAttention
+from cbam_cli.layers.layout import CHANNELS_LAST
+from cbam_cli.metrics.tally import log_probabilities
+from cbam_cli.models.building import build_model
+from cbam_cli.plugins import BLOCKS
+from cbam_cli.training.epoch_plan import plan_epoch
+from cbam_cli.training.fast.batch_last import BATCH_LAST
+from cbam_cli.training.fast.flags import XLA_FLAGS
+from cbam_cli.training.inference import Inference
+from cbam_cli.training.loop import Loop
+from cbam_cli.training.network import Network
+from tests.helpers import BOTH, configured
+
+RANDOM = np.random.default_rng(0)
+
+
+def stock_optimizer(train, steps, model):
+    rate = train.learning_rate
+    if train.schedule == "cosine":
+        rate = keras.optimizers.schedules.CosineDecay(rate, steps)
+    if train.optimizer == "adamw":
+        optimizer = keras.optimizers.AdamW(rate, train.weight_decay)
+        optimizer.exclude_from_weight_decay([each for each in model.trainable_weights if each.ndim == 1])
+        return optimizer
+    for weight in model.trainable_weights:
+        if train.weight_decay and weight.ndim > 1:
+            weight.regularizer = keras.regularizers.L2(train.weight_decay / 2)
+    return (
+        keras.optimizers.SGD(rate, momentum=0.9) if train.optimizer == "sgd" else keras.optimizers.Adam(rate)
+    )
+
+
+# Adam divides a gradient by its own size, so where one is zero but for rounding (a bias before batch norm,
+# say), two right answers drift apart. Those cases use SGD.
+SGD = "train.optimizer=sgd train.learning_rate=0.01"
+
+
+@pytest.mark.parametrize(
+    ("sets", "path"),
+    [
+        *[(f"attention.block={block} {SGD}", "batch last") for block in BLOCKS],
+        (f"{BOTH} attention.reduction=4", "batch last"),
+        (f"{BOTH} attention.reduction=4", "as on a GPU"),
+        (
+            f"{BOTH} attention.merge=logits attention.spatial_kernel=7 attention.spatial_norm=true",
+            "batch last",
+        ),
+        ("attention.spatial=true attention.spatial_conv=direct attention.order=parallel", "batch last"),
+        ("train.optimizer=adamw train.weight_decay=0.5 train.schedule=cosine", "batch last"),
+        (f"{SGD} train.weight_decay=0.05 train.class_weight=balanced", "batch last"),
+        (f"attention.pooling=avg model.backbone=convnet model.width=4 model.depth=1 {SGD}", "oneDNN"),
+    ],
+)
+def test_fifty_steps_match_stock_keras(sets, path, mnist):
+    config, split = configured(f"{sets} train.epochs=1"), mnist.train.take(np.arange(49 * 32 + 7))
+    split = replace(split, images=split.images[:, 2:25])  # not square
+    shape = split.images.shape[1:]
+    ours, stock = build_model(config, shape, 10), stock_model(config.document(), shape)
+    stock.set_weights(ours.get_weights())
+
+    network = Network(ours, is_small=path == "batch last", on_gpu=path == "as on a GPU")
+    assert (network.layout is BATCH_LAST) == (path == "batch last")
+    plan = plan_epoch(config.train, split, 10, seed=0, epoch=1)
+    loop = Loop(network, config.train)
+    loss, accuracy = loop.epoch(loop.resident(split), plan, lambda _: None)
+    network.store(ours)
+
+    ordered, counts = split.take(plan.order.numpy()), np.bincount(split.labels)
+    balanced = dict(enumerate(len(split) / (10 * counts))) if "balanced" in sets else None
+    stock.compile(
+        stock_optimizer(config.train, 50, stock), "sparse_categorical_crossentropy", metrics=["accuracy"]
+    )
+    fitted = stock.fit(
+        ordered.images / np.float32(255), ordered.labels, 32, shuffle=False, verbose=0, class_weight=balanced
+    )
+    for mine, theirs in zip(ours.get_weights(), stock.get_weights(), strict=True):
+        np.testing.assert_allclose(mine, theirs, atol=1e-4)
+    assert accuracy == pytest.approx(fitted.history["accuracy"][0], abs=1e-3)
+    if not config.train.weight_decay:  # Keras would add the penalty
+        assert loss == pytest.approx(fitted.history["loss"][0], rel=1e-4)
+    found = np.exp(log_probabilities(Inference(network).logits(split.images[:70])))
+    np.testing.assert_allclose(found, ours(split.images[:70] / np.float32(255)), atol=1e-5)
+
+
+def fast_and_stock(operation, layer, x):
+    """The value and gradients of `operation(layout, features)` in each layout, all as channels-last."""
+    results = []
+    for layout, there, back in [
+        (BATCH_LAST, [3, 1, 2, 0], [3, 1, 2, 0]),
+        (CHANNELS_LAST, [0, 1, 2, 3], [0, 1, 2, 3]),
+    ]:
+
+        def run(x, layout=layout, there=there, back=back):
+            with tf.GradientTape() as tape:
+                tape.watch(x)
+                y = tf.transpose(operation(layout, tf.transpose(x, there)), back)
+                total = tf.reduce_sum(y * np.random.default_rng(1).normal(size=y.shape))
+            return [y, *tape.gradient(total, [x, *(layer.trainable_weights if layer else [])])]
+
+        results.append(tf.function(run, jit_compile=layout is BATCH_LAST, autograph=False)(tf.constant(x)))
+    return zip(*results, strict=True)
+
+
+@pytest.mark.parametrize("pool", ["max", "mean"])
+@pytest.mark.parametrize("axes", ["positions", "channels"])
+def test_pooling_matches_stock_with_ties(pool, axes):
+    x = RANDOM.integers(3, size=(3, 5, 7, 4)).astype("float32")  # nearly every maximum is tied
+
+    def gated(layout, features):
+        return layout.scale(features, getattr(layout, pool)(features, getattr(layout, axes)))
+
+    for fast, stock in fast_and_stock(gated, None, x):
+        np.testing.assert_allclose(fast, stock, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("method", "make"),
+    [
+        ("dense", lambda: keras.layers.Dense(3, "relu", bias_initializer="ones")),
+        ("conv", lambda: keras.layers.Conv2D(5, 3, 2, activation="relu", bias_initializer="ones")),
+        ("conv", lambda: keras.layers.Conv2D(1, 3, padding="same", bias_initializer="ones")),
+        ("conv", lambda: keras.layers.Conv2D(1, 15, padding="same", use_bias=False)),  # wider than the map
+    ],
+)
+def test_products_and_convolutions_match_stock(method, make):
+    x, layer = RANDOM.normal(size=(3, 6, 7, 4)).astype("float32"), make()
+    layer.build(x.shape)
+    for fast, stock in fast_and_stock(
+        lambda layout, features: getattr(layout, method)(layer, features), layer, x
+    ):
+        np.testing.assert_allclose(fast, stock, atol=2e-5)
+
+
+def test_these_tests_run_under_the_shipped_flags():
+    assert os.environ["XLA_FLAGS"].split() == list(XLA_FLAGS)
+
+
+class Doubled(ECA):
+    def call(self, features):
+        return 2 * super().call(features)
+
+
+class Dilated(SpatialAttention):
+    any_layout = True
+
+    def build(self, shape):
+        self.conv = self.part(
+            keras.layers.Conv2D, "conv", (None, None, None, 2), 1, 3, padding="same", dilation_rate=2
+        )
+
+
+@pytest.mark.parametrize(
+    ("stem", "block", "is_fast"),
+    [
+        ({}, ECA, True),
+        ({}, Doubled, False),
+        ({}, Dilated, False),
+        ({}, keras.layers.LayerNormalization, False),
+        ({"padding": "same"}, ECA, False),
+        ({"strides": (1, 2)}, ECA, False),
+        ({"activation": "softmax"}, ECA, False),
+    ],
+)
+def test_what_the_fast_path_cannot_do_takes_the_ordinary_one(stem, block, is_fast):
+    images = keras.Input((9, 8, 1))
+    features = keras.layers.Flatten(name="flatten")(block()(keras.layers.Conv2D(4, 3, **stem)(images)))
+    model = keras.Model(images, keras.layers.Dense(3, name="head")(features))
+    network, pixels = Network(model, is_small=True), RANDOM.integers(256, size=(5, 9, 8, 1), dtype="uint8")
+    assert (network.layout is BATCH_LAST) == is_fast
+    np.testing.assert_allclose(Inference(network).logits(pixels), model(pixels / np.float32(255)), atol=1e-5)
