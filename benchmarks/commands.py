@@ -33,7 +33,7 @@ def commands(bench: Bench) -> None:
     bench.cbam(*ablation)
     run = bench.scratch / json.loads(bench.cbam(*train).stdout)["run"]
     digits = [bench.scratch / f"digit-{index}.png" for index in range(1000)]
-    for path, image in zip(digits, load(Source("mnist")).test.images, strict=False):
+    for path, image in zip(digits, load(Source("mnist")).split("test").images, strict=False):
         Image.fromarray(image[..., 0]).save(path)
     cases = {
         "--help": ["--help"],

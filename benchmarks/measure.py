@@ -83,7 +83,7 @@ class Bench:
         path = self.scratch / f"mnist-{count}-{size and size[0]}.npz"
         if not path.exists():
             data = load(Source("mnist", size=size))
-            train, test = data.train.take(np.arange(count) % len(data.train)), data.test
+            train, test = data.split("train").take(np.arange(count) % 60_000), data.split("test")
             np.savez(path, x_train=train.images, y_train=train.labels, x_test=test.images, y_test=test.labels)
         return path
 
@@ -94,7 +94,7 @@ class Bench:
         self, contender: str, sets: list[str], count: int = 60_000, core: int | None = None
     ) -> Measurement:
         size = Source.of(load_config({}, changes(sets)).data).size
-        own_data = [f"data.path={self.mnist(count, size)}"]
+        own_data = [f"data.path={self.mnist(count, size)}", "data.duplicates=keep"]
         if contender == "cbam":
             sets = sets if count == 60_000 else sets + own_data
             return self.cbam(

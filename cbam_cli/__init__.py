@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from cbam_cli.errors import InputError, RunError
 
 if TYPE_CHECKING:
+    from cbam_cli.api.checking import check
     from cbam_cli.api.comparing import compare
     from cbam_cli.api.comparison import Comparison
     from cbam_cli.api.finding import list_runs, open_run
@@ -13,12 +14,23 @@ if TYPE_CHECKING:
     from cbam_cli.api.training import train
 
 __version__ = "0.2.0"
-__all__ = ["Comparison", "InputError", "Run", "RunError", "compare", "list_runs", "open_run", "train"]
+__all__ = [
+    "Comparison",
+    "InputError",
+    "Run",
+    "RunError",
+    "check",
+    "compare",
+    "list_runs",
+    "open_run",
+    "train",
+]
 
 # Imported on first use, so that `cbam --help` and `import cbam_cli.layers` do not pay for them.
 _API_MODULES = {
     "Comparison": "comparison",
     "Run": "run",
+    "check": "checking",
     "compare": "comparing",
     "list_runs": "finding",
     "open_run": "finding",

@@ -41,7 +41,7 @@ def read_as(annotation: Any, value: Any) -> Any:
 
 
 def _first_reading(value: Any, validate: Callable[[Any], Any]) -> Any:
-    if not isinstance(value, str | list):
+    if not isinstance(value, str | list) or not value:
         return validate(value)
     errors = []
     for reading in _readings(value):
@@ -150,3 +150,4 @@ Augmentations = Annotated[
     AfterValidator(_distinct),
     Field(description="none, shift, flip, or [shift, flip]"),
 ]
+Columns = dict[Literal["image", "label", "split", "group"], Annotated[str, Field(min_length=1)]]

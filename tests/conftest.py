@@ -1,5 +1,6 @@
 import os
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -25,6 +26,11 @@ os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the expected results are a CPU's
 os.environ["XLA_FLAGS"] = " ".join(XLA_FLAGS)  # for TensorFlow in this process; commands set their own
 
 
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(autouse=True)
 def seeded_weights():
     random.seed(0)  # Keras seeds its initializers from this generator
@@ -38,7 +44,8 @@ def cbam(tmp_path):
 
 @pytest.fixture(scope="session")
 def mnist():
-    return load(Source("mnist"))
+    dataset = load(Source("mnist"))
+    return SimpleNamespace(dataset=dataset, train=dataset.split("train"), test=dataset.split("test"))
 
 
 @pytest.fixture(scope="session")

@@ -64,7 +64,7 @@ def test_keras_is_imported_in_few_rooms_and_its_private_names_in_one_file():
             if any(re.match(pattern, each) for each in imports(path))
         }
 
-    rooms = {"execution", "inspection", "training", "models", "plugins", "layers"}
+    rooms = {"inspection", "training", "models", "plugins", "layers"}
     assert set(map(room, importers("keras|tensorflow"))) == rooms
     assert importers(r"keras\.src|tensorflow\.(python|compiler)") == {"cbam_cli.models.private"}
     for module in importers("keras|tensorflow") - {"cbam_cli.models.private"}:

@@ -26,7 +26,11 @@ def spatial_gate(x: Tensor, settings: dict[str, Any]) -> Tensor:
     if settings["spatial_conv"] == "pooled":
         x = ops.stack([ops.max(x, axis=-1), ops.mean(x, axis=-1)], axis=-1)
     x = layers.Conv2D(1, settings["spatial_kernel"], padding="same", use_bias=not settings["spatial_norm"])(x)
-    return ops.sigmoid(layers.BatchNormalization(epsilon=1e-5)(x) if settings["spatial_norm"] else x)
+    return ops.sigmoid(
+        layers.BatchNormalization(epsilon=1e-5, gamma_initializer="zeros")(x)
+        if settings["spatial_norm"]
+        else x
+    )
 
 
 def cbam(x: Tensor, settings: dict[str, Any]) -> Tensor:
@@ -57,7 +61,7 @@ def coordinate(x: Tensor, settings: dict[str, Any]) -> Tensor:
     _, height, _, width = x.shape
     y = ops.concatenate([ops.mean(x, axis=2), ops.mean(x, axis=1)], axis=1)
     y = layers.Dense(max(8, width // settings["reduction"]))(y)
-    y = ops.hard_silu(layers.BatchNormalization(epsilon=1e-5)(y))
+    y = ops.hard_silu(layers.BatchNormalization(momentum=0.9, epsilon=1e-5)(y))
     rows, columns = (layers.Dense(width, "sigmoid")(part) for part in (y[:, :height], y[:, height:]))
     return x * ops.expand_dims(rows, 2) * ops.expand_dims(columns, 1)
 

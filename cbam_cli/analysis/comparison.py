@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from cbam_cli.analysis.data_titles import data_titles
 from cbam_cli.analysis.labels import labels, missed_revisions
 from cbam_cli.analysis.question import Question
 from cbam_cli.analysis.rows import Row, row_named
@@ -16,6 +17,7 @@ from cbam_cli.runs.variants import Variant
 class Group:
     """The variants that were scored on the same images."""
 
+    data: str  # their title
     question: Question
     everyone: list[Row]
     requested: Row | None  # the baseline that was asked for
@@ -23,23 +25,22 @@ class Group:
     left_out: list[tuple[Row, str]] = field(default_factory=list)
     baseline: Row | None = None
 
-    @property
-    def data(self) -> str:
-        return self.everyone[0].spec.source.name
-
 
 def labelled(variants: Iterable[Variant], question: Question) -> list[Group]:
     """Needs no finished run, so that a bad baseline is refused before anything trains."""
-    by_data: dict[Any, list[Variant]] = {}
+    variants = list(variants)
+    by_images: dict[Any, list[Variant]] = {}
     for variant in variants:
-        held_out = variant.spec.config.data.validation if question.split == "validation" else None
-        by_data.setdefault((variant.spec.source.digest, held_out), []).append(variant)
-    groups = []
-    for members in by_data.values():
-        described = zip(members, labels(members), strict=True)
-        rows = [Row(each, *texts, missed_revisions(each.spec), question) for each, texts in described]
+        source, data = variant.spec.source, variant.spec.config.data
+        held_out = data.validation if question.split == "validation" else None
+        by_images.setdefault((source.digest, source.splits.get(question.split), held_out), []).append(variant)
+    groups, missed = [], missed_revisions(variants)
+    titles = data_titles([members[0].spec for members in by_images.values()], question.split)
+    for title, members in zip(titles, by_images.values(), strict=True):
+        described = zip(members, labels(members, missed), strict=True)
+        rows = [Row(each, *texts, missed.get(each, []), question) for each, texts in described]
         requested = row_named(rows, question.baseline, "the baseline") if question.baseline else None
-        groups.append(Group(question, rows, requested))
+        groups.append(Group(title, question, rows, requested))
     if question.baseline and not (question.baseline_may_be_absent or any(each.requested for each in groups)):
         choices = ", ".join(row.label for group in groups for row in group.everyone)
         raise InputError(f"the baseline {question.baseline!r} is not among the variants: {choices}")

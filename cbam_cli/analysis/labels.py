@@ -2,16 +2,16 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from cbam_cli.plugins.sections import PAPER
-from cbam_cli.runs.identity import revisions_for
+from cbam_cli.runs.identity import fingerprint, revisions_for
 from cbam_cli.runs.records import Spec
 from cbam_cli.runs.variants import Variant
 
 
-def labels(variants: Sequence[Variant]) -> list[tuple[str, str]]:
+def labels(variants: Sequence[Variant], outdated: Collection[Variant]) -> list[tuple[str, str]]:
     """Each row's label, and for a named row the settings that its label does not show."""
     differing = _differing([each.spec for each in variants])
     namesakes: dict[str, list[Spec]] = {}
@@ -28,7 +28,7 @@ def labels(variants: Sequence[Variant]) -> list[tuple[str, str]]:
         if name:
             details = "" if label.lower() == name.lower() else label
             label = " ".join([name, *_terms(spec, apart[name])])
-        if missed_revisions(spec):
+        if variant in outdated:
             label += " (outdated)"
         if variant.origin:
             label += f" (in {variant.origin})"
@@ -41,8 +41,19 @@ def labels(variants: Sequence[Variant]) -> list[tuple[str, str]]:
     ]
 
 
-def missed_revisions(spec: Spec) -> list[str]:
-    return [name for name in revisions_for(spec.config) if name not in spec.revisions]
+def missed_revisions(variants: Sequence[Variant]) -> dict[Variant, list[str]]:
+    """For each outdated variant. Those that turn on data or a plug-in show in its config's newer runs."""
+
+    def computation(spec: Spec) -> str:
+        return fingerprint([spec.settings, spec.source.digest, sorted(spec.plugins.values())])
+
+    known: dict[str, set[str]] = {}
+    for variant in variants:
+        known.setdefault(computation(variant.spec), set(revisions_for(variant.spec.config))).update(
+            variant.spec.revisions
+        )
+    missed = {each: sorted(known[computation(each.spec)] - set(each.spec.revisions)) for each in variants}
+    return {variant: names for variant, names in missed.items() if names}
 
 
 def shared_settings(specs: Sequence[Spec]) -> list[str]:

@@ -151,7 +151,7 @@ def _train_missing(
         reasons = [
             question.why_unanswerable(
                 job.spec.config.train.epochs,
-                bool(job.spec.config.data.validation or datasets[job.source].validation),
+                bool(job.spec.config.data.validation or "validation" in datasets[job.source].given),
             )
             for job in jobs
         ]

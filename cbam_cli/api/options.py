@@ -44,7 +44,10 @@ def several(given: Any) -> list[Any]:
 def changes(given: Assignments) -> Settings:
     if isinstance(given, Mapping):
         return flattened(as_typed(given), "--set")
-    return dict(assignments("--set", map(str, several(given))))
+    settings: Settings = {}
+    for key, value in assignments("--set", map(str, several(given))):
+        settings |= flattened({key: value}, "--set") if key == "data.columns" else {key: value}
+    return settings
 
 
 def conditions(given: Assignments) -> list[tuple[str, Any]]:

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from cbam_cli.api import options
-from cbam_cli.data.arrays import fitted_array
 from cbam_cli.data.dataset import Pixels
-from cbam_cli.data.images import background, on_all_cores, read_image
+from cbam_cli.data.images import decode, fitted, on_all_cores
+from cbam_cli.data.layouts import image_tree
+from cbam_cli.data.marks import restyled
+from cbam_cli.data.scales import quantised_alone
 from cbam_cli.errors import InputError
 from cbam_cli.events import Listener, Notice
 from cbam_cli.execution import tasks
@@ -20,16 +22,19 @@ from cbam_cli.execution.worker import Worker
 from cbam_cli.metrics.tally import log_probabilities
 from cbam_cli.report.presentation import Presentable
 from cbam_cli.runs.model_file import model_file
-from cbam_cli.runs.records import StoredRun
+from cbam_cli.runs.records import DataRecord, StoredRun
 from cbam_cli.text.tables import Table
 from cbam_cli.text.words import percent, plural
 
 CHUNK_BYTES = 64_000_000  # of decoded images held at once
-UNLIKE = 128  # a difference in the background's brightness, out of 255
 
 
 class Answers(Presentable, list[dict[str, Any]]):
-    """For each image: `image` (its path, or its place in the input), `class`, `index` and `probability`."""
+    """A dict for each image.
+
+    It has `image` (the path, or the place in the input), `class`, `index`, `probability`, and
+    `probabilities`, which has every class's by name.
+    """
 
     title = ""
 
@@ -43,6 +48,13 @@ class Answers(Presentable, list[dict[str, Any]]):
     def _json_text(self) -> str:
         return "".join(f"{json.dumps(answer)}\n" for answer in self)
 
+    def _csv_rows(self) -> list[dict[str, Any]]:
+        return [
+            {key: answer[key] for key in ("image", "class", "index", "probability")}
+            | {f"p_{name}": probability for name, probability in answer["probabilities"].items()}
+            for answer in self
+        ]
+
 
 class UnreadableImagesError(InputError):
     """Carries the answers for the other images."""
@@ -52,73 +64,97 @@ class UnreadableImagesError(InputError):
         self.answers = answers
 
 
-def predict(run: StoredRun, setup: Setup, images: Any, invert: bool, listener: Listener) -> Answers:
-    model, data, answers, unlike = model_file(run), run.result.data, Answers(), []
-    answers.title, inputs = run.result.variant, _inputs(images, data.image_shape[2])
+def predict(
+    run: StoredRun, setup: Setup, images: Any, invert: bool, as_is: bool, listener: Listener
+) -> Answers:
+    model, data, answers, redrawn = model_file(run), run.result.data, Answers(), 0
+    answers.title, inputs = run.result.variant, list(enumerate(_inputs(images, data.image_shape[2])))
+
+    def attempt(numbered: tuple[int, Any]) -> tuple[str | int, Pixels, bool] | InputError:
+        place, image = numbered
+        try:
+            return (
+                str(image) if isinstance(image, Path) else place,
+                *_prepared(place, image, data, invert, as_is),
+            )
+        except InputError as error:
+            return error
+
     step = max(1, CHUNK_BYTES // math.prod(data.image_shape))
     with Worker() as worker:
         for start in range(0, len(inputs), step):
-            if not (read := _read(inputs[start : start + step], data.image_shape, listener)):
-                continue
-            pixels = np.stack([255 - image if invert else image for _, image in read])
-            probabilities = np.exp(
-                log_probabilities(worker.call(tasks.logits, setup, listener, model, pixels))
-            )
-            for (name, _), image, row in zip(read, pixels, probabilities, strict=True):
-                index = int(row.argmax())
-                answers.append(
-                    {
-                        "image": name,
-                        "class": data.classes[index],
-                        "index": index,
-                        "probability": float(row[index]),
-                    }
+            read = []
+            for outcome in on_all_cores(attempt, inputs[start : start + step]):
+                if isinstance(outcome, InputError):
+                    listener(Notice(f"error: {outcome}", "error"))
+                else:
+                    read.append(outcome)
+            if read:
+                names, pixels, were_redrawn = zip(*read, strict=True)
+                logits = worker.call(tasks.logits, setup, listener, model, np.stack(pixels))
+                rows = np.exp(log_probabilities(logits)).tolist()
+                answers.extend(
+                    _answer(name, row, data.classes) for name, row in zip(names, rows, strict=True)
                 )
-                if abs(background(image[None]) - data.background) > UNLIKE:
-                    unlike.append(name)
-    if unlike:
-        which = str(unlike[0]) + (f" and {len(unlike) - 1:,} more" if len(unlike) > 1 else "")
-        hint = "Try without --invert" if invert else "Try --invert"
-        listener(Notice(f"the background of {which} is unlike the training data's. {hint}", "warning"))
+                redrawn += sum(were_redrawn)
+    if redrawn:
+        what = "the training images' polarity, contrast, size and centring"
+        listener(Notice(f"matched {plural(redrawn, 'image')} to {what}; --as-is turns that off"))
     if len(answers) < len(inputs):
         raise UnreadableImagesError(
-            f"{plural(len(inputs) - len(answers), 'file')} could not be read", answers
+            f"{plural(len(inputs) - len(answers), 'image')} could not be read", answers
         )
     return answers
 
 
-def _inputs(images: Any, channels: int) -> list[tuple[str | int, Any]]:
-    """Each image's name, and its path or its array."""
+def _answer(name: str | int, probabilities: list[float], classes: list[str]) -> dict[str, Any]:
+    index = probabilities.index(max(probabilities))
+    by_class = dict(zip(classes, probabilities, strict=True))
+    return {
+        "image": name,
+        "class": classes[index],
+        "index": index,
+        "probability": probabilities[index],
+        "probabilities": by_class,
+    }
+
+
+def _inputs(images: Any, channels: int) -> list[Any]:
+    """A path or an array for each image."""
     found: list[Any] = []
     for each in [images] if hasattr(images, "__array__") else options.several(images):
-        if isinstance(each, str | os.PathLike):
+        if not isinstance(each, str | os.PathLike):
+            array = np.asarray(each)
+            is_single = array.ndim <= 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4, channels))
+            found.extend([array] if is_single else array)
+        elif not Path(each).is_dir():
             found.append(Path(each))
-            continue
-        array = np.asarray(each)
-        is_single = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4, channels))
-        found.extend([array] if is_single or not array.ndim else array)
-    return [(str(each) if isinstance(each, Path) else place, each) for place, each in enumerate(found)]
-
-
-def _read(
-    inputs: list[tuple[str | int, Any]], shape: list[int], listener: Listener
-) -> list[tuple[Any, Pixels]]:
-    """Names each bad file, and returns the others."""
-    size, channels = (shape[0], shape[1]), shape[2]
-
-    def attempt(named: tuple[str | int, Any]) -> Pixels | InputError:
-        name, image = named
-        if not isinstance(image, Path):
-            return fitted_array(f"the pixels of image {name}", image, size, channels)
-        try:
-            return read_image(image, size, channels)
-        except InputError as error:
-            return error
-
-    read = []
-    for (name, _), found in zip(inputs, on_all_cores(attempt, inputs), strict=True):
-        if isinstance(found, InputError):
-            listener(Notice(f"error: {found}", "error"))
+        elif names := image_tree(Path(each)).all_images():
+            found.extend(Path(each, name) for name in names)
         else:
-            read.append((name, found))
-    return read
+            raise InputError(f"{each}: holds no images")
+    return found
+
+
+def _prepared(place: int, image: Any, data: DataRecord, invert: bool, as_is: bool) -> tuple[Pixels, bool]:
+    """As the run's own images were; and whether it had to be redrawn to look like them."""
+    name = str(image) if isinstance(image, Path) else f"image {place}"
+    if isinstance(image, Path):
+        try:
+            image = decode(name, image.read_bytes()).values
+        except OSError as error:
+            raise InputError(f"{name}: cannot be read: {error.strerror}") from None
+    if image.ndim not in (2, 3) or not image.size or image.dtype.kind not in "buif":
+        raise InputError(f"{name}: must be numbers shaped (height, width), with or without channels")
+    height, width, channels = data.image_shape
+    original = quantised_alone(f"{name}: its pixels", np.atleast_3d(image), data.pixel_range)
+    try:
+        plain = fitted(original, (height, width), channels)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if invert:
+        plain = 255 - plain
+    if as_is or not data.marks:
+        return plain, False
+    pixels = restyled(original, plain, data.marks)
+    return pixels, pixels is not plain

@@ -55,6 +55,7 @@ class Run(Presentable):
         images: Any,
         *,
         invert: bool = False,
+        as_is: bool = False,
         device: str = "auto",
         quiet: bool = False,
         listener: Listener | None = None,
@@ -62,14 +63,15 @@ class Run(Presentable):
         """Each image's class and probability, as a list of dicts.
 
         Args:
-            images: A file, an array of one image or of several, or a list of these. Any size will do.
+            images: A file, a folder, an array of one image or of several, or a list of these.
             invert: The images are dark ink on light paper, and the training data the opposite.
+            as_is: Do not match a drawing's polarity, contrast, size and centring.
             device, quiet, listener: As for `train`.
         """
         from cbam_cli.api.predicting import predict
 
         with listening(listener, quiet) as listener:
-            return predict(self._stored, self._setup(device), images, invert, listener)
+            return predict(self._stored, self._setup(device), images, invert, as_is, listener)
 
     def show(
         self,

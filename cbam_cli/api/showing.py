@@ -1,23 +1,21 @@
 """`Run.show`."""
 
 import tempfile
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cbam_cli.config.overrides import anchored
 from cbam_cli.config.schema import Settings
-from cbam_cli.data.library import Library
-from cbam_cli.data.source import Source
 from cbam_cli.errors import InputError
 from cbam_cli.events import Listener, Notice
 from cbam_cli.execution import tasks
 from cbam_cli.execution.setup import Setup
+from cbam_cli.execution.stored_data import splits_as_trained, stored_data
 from cbam_cli.execution.worker import Worker
 from cbam_cli.report.presentation import Presentable
 from cbam_cli.report.run_tables import gate_table, layer_table
 from cbam_cli.runs.model_file import model_file
-from cbam_cli.runs.records import Result, StoredRun
+from cbam_cli.runs.records import StoredRun
 from cbam_cli.runs.run_files import class_table, epoch_table
 from cbam_cli.system.files import require_writable
 from cbam_cli.text.tables import Table
@@ -59,15 +57,12 @@ class Inspection(Presentable):
 
 
 def show(run: StoredRun, setup: Setup, changes: Settings, listener: Listener) -> Inspection:
-    library, model, data = Library(listener), model_file(run), run.result.config.data
-    source = _source(run.result, changes, library)
+    model, data = model_file(run), stored_data(run.result, changes)
     with Worker() as worker:
-        # These are slow to import, so they wait until the worker is starting.
-        from cbam_cli.data.splits import prepared
-        from cbam_cli.report.run_figures import draw_run
+        from cbam_cli.report.run_figures import draw_run  # slow, so while the worker starts
 
-        dataset = prepared(library.dataset(source), data.validation, data.train_size)
-        found = worker.call(tasks.examine, setup, listener, model, dataset)
+        splits = splits_as_trained(run.result, data, listener)
+        found = worker.call(tasks.examine, setup, listener, model, splits["train"], splits["test"])
     try:
         require_writable(folder := run.folder)
     except InputError:
@@ -76,18 +71,3 @@ def show(run: StoredRun, setup: Setup, changes: Settings, listener: Listener) ->
     figures = draw_run(run.result, found, folder)
     listener(Notice(f"saved {', '.join(each.name for each in figures)} in {folder}"))
     return Inspection(run, found, figures)
-
-
-def _source(result: Result, changes: Settings, library: Library) -> Source:
-    if changes.keys() - {"data.path"}:
-        raise InputError(
-            "--set: a finished run's settings are fixed. Only data.path may be set, if the data have moved"
-        )
-    source = Source.of(result.config.data)
-    source = replace(source, path=anchored(changes, Path()).get("data.path", source.path))
-    hint = "If they have moved, add --set data.path=PLACE"
-    if source.path and not Path(source.path).exists():
-        raise InputError(f"{source.path}: this run's data are not there. {hint}")
-    if library.digest(source) != result.source.digest:
-        raise InputError(f"{source.path}: these are no longer the data that this run was trained on. {hint}")
-    return source

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from cbam_cli import __version__
-from cbam_cli.cli import compare, devices, init, output, predict, runs, show, train
+from cbam_cli.cli import check, compare, devices, init, output, predict, runs, show, train
 from cbam_cli.errors import InputError, RunError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
+    check.check,
     train.train,
     compare.compare,
     runs.runs,

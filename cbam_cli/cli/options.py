@@ -5,6 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
+from cbam_cli.errors import InputError
+
+ConfigFile = Annotated[Path | None, typer.Argument(metavar="[FILE]", help="The same as --config.")]
+ConfigOption = Annotated[Path | None, typer.Option("--config", "-c", metavar="FILE", help="A YAML config.")]
 Sets = Annotated[
     list[str] | None,
     typer.Option(
@@ -37,3 +41,9 @@ RunSeed = Annotated[
     int | None,
     typer.Option("--seed", metavar="N", help="Which seed of an id or a label. Default: the lowest."),
 ]
+
+
+def one_config(file: Path | None, option: Path | None) -> Path | None:
+    if file and option:
+        raise InputError(f"two configs were given, {file} and {option}. `cbam compare` takes several")
+    return file or option

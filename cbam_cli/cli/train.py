@@ -1,20 +1,16 @@
 """`cbam train`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import cbam_cli
 from cbam_cli.cli import options, output
-from cbam_cli.errors import InputError
 
 
 def train(
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="The same as --config.")] = None,
-    config: Annotated[
-        Path | None, typer.Option("--config", "-c", metavar="FILE", help="A YAML config.")
-    ] = None,
+    file: options.ConfigFile = None,
+    config: options.ConfigOption = None,
     sets: options.Sets = None,
     seed: Annotated[str | None, typer.Option(metavar="N", help="Override the config's seed.")] = None,
     force: Annotated[
@@ -30,10 +26,8 @@ def train(
     quiet: options.Quiet = False,
 ) -> None:
     """Train one run, or report it if it is already finished."""
-    if file and config:
-        raise InputError(f"two configs were given, {file} and {config}. `cbam compare` takes several")
     run = cbam_cli.train(
-        file or config,
+        options.one_config(file, config),
         set=sets,
         seed=seed,
         force=force,

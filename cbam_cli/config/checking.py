@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
-from cbam_cli.config.schema import FIXED, SECTIONS, Config, Settings, dotted, schemas_by_key
+from cbam_cli.config.schema import FIXED, SECTIONS, Config, Data, Settings, dotted, schemas_by_key
 from cbam_cli.config.suggestions import suggestion
 from cbam_cli.errors import InputError
 from cbam_cli.plugins.registry import BACKBONES, REGISTRIES, Entry
@@ -35,6 +35,9 @@ def checked(settings: Settings) -> Config:
     by_section: dict[str, Settings] = {section: {} for section in ("", *SECTIONS)}
     for key, value in settings.items():
         section, _, field = key.rpartition(".")
+        if section == "data.columns":
+            by_section["data"].setdefault("columns", {})[field] = value
+            continue
         if section not in by_section or field not in schema_of(section, settings).model_fields:
             raise _unknown_key(key, settings)
         if isinstance(value, str) and not value.strip():
@@ -45,6 +48,10 @@ def checked(settings: Settings) -> Config:
     parts = {name: _section(name, schema_of(name, settings), values) for name, values in by_section.items()}
     if parts["data"].path and "name" in by_section["data"]:
         raise SettingError("data.path", "and data.name both choose the data. Keep one of them")
+    if not parts["data"].path:
+        if parts["data"].columns:
+            raise SettingError("data.columns", "needs a CSV as data.path")
+        parts["data"] = parts["data"].model_copy(update={"duplicates": Data().duplicates})  # it has no effect
     top = parts.pop("")
     parts["attention"] = _effective(parts["attention"], parts["model"])
     return Config(name=top.name, seed=top.seed, **parts)

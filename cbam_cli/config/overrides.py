@@ -19,10 +19,19 @@ def flattened(document: Any, where: str = "the file") -> Settings:
             entries = {f"{key}.{field}": each for field, each in mapping(value, key).items()}
             if key == "study":
                 entries.setdefault("study.vary", None)  # an empty section still makes the file a study
+        entries |= _columns(entries.pop("data.columns", None))
         if repeated := entries.keys() & settings.keys():
             raise SettingError(min(repeated), "is given twice")
         settings |= entries
     return settings
+
+
+def _columns(value: Any) -> Settings:
+    """The one setting with keys of its own, which are overridden one by one."""
+    if isinstance(value, str) and value.strip().startswith("{"):  # from --set
+        pairs = (pair.partition(":") for pair in value.strip().strip("{}").split(","))
+        value = {role.strip(): name.strip() for role, _, name in pairs}
+    return {f"data.columns.{role}": name for role, name in mapping(value, "data.columns").items()}
 
 
 def mapping(value: Any, where: str) -> dict[str, Any]:
@@ -75,4 +84,6 @@ def overridden(base: Settings, changes: Settings) -> Settings:
     obsolete |= {f"model.{key}" for key in before if key not in after}
     if changes.keys() & {"data.name", "data.path"}:
         obsolete |= {"data.name", "data.path"}
+    if "data.name" in changes:
+        obsolete |= {key for key in base if key.startswith("data.columns.")}
     return {key: value for key, value in base.items() if key not in obsolete} | changes

@@ -10,6 +10,7 @@ from cbam_cli.plugins.sections import Backbone, Block
 from cbam_cli.values import (
     ANY_SPELLING,
     Augmentations,
+    Columns,
     Fraction,
     Name,
     NotNegative,
@@ -35,6 +36,8 @@ class Data(Section):
     size: Size = "original"
     train_size: TrainSize = "all"
     validation: Fraction = 0.0
+    duplicates: Annotated[Literal["drop", "keep"], ANY_SPELLING] = "drop"
+    columns: Columns = Field(default={}, description="names for any of image, label, split and group")
 
 
 class Train(Section):
@@ -72,14 +75,13 @@ class Config(BaseModel):
 
 
 def changed_settings(config: Config) -> Settings:
-    """Those of a checked config that differ from their defaults, but for the seed, the name and the path."""
+    """Those of a checked config that differ from their defaults, but for the seed and mere names."""
     changed = {
         f"{name}.{key}": value
         for name in SECTIONS
         for key, value in _plain(getattr(config, name), exclude_defaults=True).items()
     }
-    changed.pop("data.path", None)
-    return changed
+    return {key: value for key, value in changed.items() if key not in ("data.path", "data.columns")}
 
 
 def dotted(section: str, key: str) -> str:

@@ -1,79 +1,123 @@
 """Makes a data set from image and label arrays in the forms that people save them."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cbam_cli.data.dataset import Dataset, Pixels, Split
-from cbam_cli.data.images import converted, on_white
+from cbam_cli.data.copies import copy_sets
+from cbam_cli.data.dataset import Dataset, Findings, PixelRange, Split, require_memory
+from cbam_cli.data.fingerprints import fingerprints
+from cbam_cli.data.images import all_fitted
+from cbam_cli.data.scales import SIXTEEN_BITS, USUAL_RANGES, Spread, depth_of, quantised, ranges_for
+from cbam_cli.data.source import Source
+from cbam_cli.data.split_names import SPLIT_ORDER
 from cbam_cli.errors import InputError
+from cbam_cli.text.words import dimensions
 
-Arrays = dict[tuple[str, str], NDArray[Any]]  # by split, and "images" or "labels"
-
-
-def from_arrays(source: object, arrays: Arrays) -> Dataset:
-    labels = {
-        split: _labels(f"{source}: the {split} labels", each)
-        for (split, part), each in arrays.items()
-        if part == "labels"
-    }
-    classes = np.unique(labels["train"])
-    # Decided over all splits, or a dark one would be read as 8 bits beside 16.
-    integers = [each for (_, part), each in arrays.items() if part == "images" and each.dtype.kind in "ui"]
-    brightest = max((int(each.max(initial=0)) for each in integers), default=0)
-    if 255 < brightest < 2**14:
-        raise InputError(
-            f"{source}: the pixels reach {brightest}, which fits neither 8 bits nor 16. Scale them to 0 to 1"
-        )
-    splits = {}
-    for split, found in labels.items():
-        images = _images(f"{source}: the {split} images", arrays[split, "images"], brightest > 255)
-        if len(images) != len(found):
-            raise InputError(f"{source}: has {len(images):,} {split} images but {len(found):,} labels")
-        if unseen := set(np.unique(found).tolist()) - set(classes.tolist()):
-            raise InputError(f"{source}: the {split} label {min(unseen)} is not among the training labels")
-        splits[split] = Split(images, np.searchsorted(classes, found))
-    return Dataset([str(each) for each in classes], splits["train"], splits["test"], splits.get("validation"))
+Arrays = dict[tuple[str, str], NDArray[Any]]  # by split, and "images", "labels" or "groups"
 
 
-def fitted_array(what: str, image: NDArray[Any], size: tuple[int, int], channels: int) -> Pixels:
-    """One image to be classified."""
-    has_16_bits = image.dtype.kind in "ui" and image.max(initial=0) > 255
-    return converted(_images(what, image[None], bool(has_16_bits))[0], size, channels)
+def from_arrays(source: Source, arrays: Arrays) -> Dataset:
+    names, path = [split for split in SPLIT_ORDER if (split, "images") in arrays], source.path
+    classes, labels = _labels(source, {split: arrays[split, "labels"] for split in names})
+    values = {split: _shaped(f"{path}: the {split} images", arrays[split, "images"]) for split in names}
+    findings = Findings()
+    for split, each in values.items():
+        if len(each) != len(labels[split]):
+            raise InputError(f"{path}: has {len(each):,} {split} images but {len(labels[split]):,} labels")
+        findings.sizes[each.shape[1:3]] += len(each)
+        findings.depths[depth_of(each.dtype)] += len(each)
+    shapes = {split: (*(source.size or each.shape[1:3]), each.shape[3]) for split, each in values.items()}
+    if len(set(shapes.values())) > 1:
+        listed = ", ".join(f"{split} {dimensions(shape)}" for split, shape in shapes.items())
+        raise InputError(f"{path}: the images differ in shape ({listed}). data.size brings them to one size")
+    height, width, bands = shapes[names[0]]
+    require_memory(path, sum(map(len, values.values())) * height * width * bands)
+
+    ranges = _ranges(source, values)
+    pixel_range = None if ranges[names[0]] in USUAL_RANGES else ranges[names[0]]
+    if pixel_range not in (None, SIXTEEN_BITS):
+        findings.revisions.add("pixels")
+    if bands in (2, 4):
+        findings.revisions.add("bands")
+    splits, prints = {}, []
+    for split, each in values.items():
+        pixels = quantised(each, ranges[split])
+        prints.append(fingerprints(pixels))
+        splits[split] = Split(all_fitted(pixels, (height, width)), labels[split])
+    groups = [group for split in names for group in arrays.get((split, "groups"), np.empty(0)).tolist()]
+    return replace(
+        Dataset.joined(classes, splits),
+        groups=groups or None,
+        copies=copy_sets(np.concatenate(prints)),
+        pixel_range=pixel_range,
+        findings=findings,
+    )
 
 
-def _images(what: str, array: NDArray[Any], has_16_bits: bool) -> Pixels:
-    if array.ndim == 3:
-        array = array[..., None]
-    elif array.ndim == 4 and array.shape[3] > 4 and array.shape[1] <= 4:
-        array = np.moveaxis(array, 1, 3)
-    if array.ndim != 4 or array.shape[3] > 4 or not array.size or array.dtype.kind not in "buif":
-        wanted = "numbers shaped (count, height, width) or (count, height, width, 1 to 4 channels)"
+def _ranges(source: Source, values: dict[str, NDArray[Any]]) -> dict[str, PixelRange]:
+    if all(each.dtype == np.uint8 and each.max() > 1 for each in values.values()):
+        return dict.fromkeys(values, (0, 255))
+    spreads = {split: Spread.of(f"{source.path}: the {split} images", each) for split, each in values.items()}
+    return ranges_for(source.path, spreads, source.deep_range)
+
+
+def _shaped(what: str, array: NDArray[Any]) -> NDArray[Any]:
+    """As (count, height, width, channels)."""
+    if array.ndim not in (2, 3, 4) or not array.size or array.dtype.kind not in "buif":
+        wanted = "numbers shaped (count, height, width), with or without channels"
         raise InputError(f"{what} must be {wanted}, not {array.dtype} shaped {array.shape}")
-    low, high = float(array.min()), float(array.max())
-    if not np.isfinite([low, high]).all():
-        raise InputError(f"{what} contain NaN or infinite values")
-    scales = (65535,) if has_16_bits and array.dtype.kind in "ui" and array.itemsize > 1 else (1, 255)
-    # Resampling leaves floats a hair outside their range.
-    full = next((scale for scale in scales if low >= -0.001 and high <= 1.001 * scale), None)
-    # A little over 1 would be read as nearly black.
-    if full is None or (full == 255 and high < 64 and array.dtype != np.uint8):
-        raise InputError(f"{what} run from {low:g} to {high:g}. Scale them to span 0 to 1, or 0 to 255")
-    if array.dtype != np.uint8 or full != 255:
-        pixels = np.empty(array.shape, np.uint8)
-        for start in range(0, len(array), 256):  # in pieces, to need no second array of floats
-            piece = array[start : start + 256].astype(np.float32) * (255 / full)
-            pixels[start : start + 256] = piece.round().clip(0, 255)
-        array = pixels
-    return np.ascontiguousarray(on_white(array))
+    if array.ndim == 2:
+        side = math.isqrt(array.shape[1])
+        if side**2 != array.shape[1]:
+            raise InputError(
+                f"{what} are rows of {array.shape[1]:,} values, which is no square of grey pixels. "
+                "Save them in an .npz, shaped (count, height, width, channels)"
+            )
+        return array.reshape(-1, side, side, 1)
+    if array.ndim == 3:
+        return array[..., None]
+    return np.moveaxis(array, 1, 3) if _has_channels_first(*array.shape[1:]) else array
 
 
-def _labels(what: str, array: NDArray[Any]) -> NDArray[Any]:
+def _has_channels_first(first: int, middle: int, last: int) -> bool:
+    """The channels are an end of at most 4; or else the end that is not a square's side; or the shorter."""
+    if min(first, last) <= 4:
+        return last > 4
+    if middle in (first, last):
+        return middle != first
+    return first < last
+
+
+def _labels(source: Source, arrays: dict[str, NDArray[Any]]) -> tuple[list[str], dict[str, NDArray[Any]]]:
+    """The classes, and each split's indices into them."""
+    widths = {split: each.shape[1] if each.ndim == 2 else 1 for split, each in arrays.items()}
+    if len(set(widths.values()) - {1}) > 1:
+        listed = ", ".join(f"{split} {width}" for split, width in widths.items())
+        raise InputError(
+            f"{source.path}: the one-hot labels' widths differ ({listed}), so their columns cannot be the "
+            "same classes. Encode all splits together, or save plain labels"
+        )
+    labels = {split: _plain(f"{source.path}: the {split} labels", each) for split, each in arrays.items()}
+    classes = np.unique(next(iter(labels.values())))
+    for split, found in labels.items():
+        if unseen := set(np.unique(found).tolist()) - set(classes.tolist()):
+            raise InputError(
+                f"{source.path}: the {split} label {min(unseen)!r} is not among the training labels"
+            )
+    return [str(each) for each in classes], {
+        split: np.searchsorted(classes, each) for split, each in labels.items()
+    }
+
+
+def _plain(what: str, array: NDArray[Any]) -> NDArray[Any]:
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.dtype.kind in "SU" and array.ndim == 1:
-        return np.strings.decode(array, errors="replace") if array.dtype.kind == "S" else array
+        return np.strings.decode(array, errors="backslashreplace") if array.dtype.kind == "S" else array
     if array.dtype.kind not in "buif" or array.ndim not in (1, 2):
         raise InputError(
             f"{what} must be one number or name for each image, not {array.dtype} shaped {array.shape}"

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from cbam_cli.data.dataset import Integers
 from cbam_cli.data.fingerprints import LEVEL, SIDE, Fingerprints
-from cbam_cli.data.neighbours import Integers, near_pairs
+from cbam_cli.data.neighbours import near_pairs
 
 Floats = NDArray[np.float64]
 Planes = NDArray[np.int32]  # (count, height, width)

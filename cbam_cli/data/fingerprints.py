@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-Pixels = NDArray[np.uint8]
+from cbam_cli.data.dataset import Pixels
+
 Fingerprints = NDArray[np.void]
 
 SIDE = 32  # of the grey thumbnail
@@ -16,13 +17,6 @@ LEVEL = 256  # one grey level in a thumbnail, whose 16 bits keep a dark picture'
 LARGE = 128  # Pillow shrinks longer sides to this first, which it does faster than a matrix product
 LUMA = (77, 150, 29)  # JPEG's own weights for red, green and blue: the mix that it keeps best
 CHUNK = 64  # images in the arithmetic at a time
-
-
-def fingerprint(image: Image.Image) -> Fingerprints:
-    """An array of one fingerprint, for an image in mode L or RGB. Join them with `np.concatenate`."""
-    pixels = np.atleast_3d(np.asarray(image))
-    small = np.atleast_3d(_shrink(image))
-    return _describe(pixels[None], small.transpose(2, 0, 1)[None])
 
 
 def fingerprints(images: Pixels) -> Fingerprints:

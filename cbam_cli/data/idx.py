@@ -1,6 +1,7 @@
 """The IDX format of MNIST and its relatives, gzipped or not."""
 
 import gzip
+import io
 import math
 import struct
 import zlib
@@ -16,12 +17,11 @@ from cbam_cli.errors import InputError
 DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
 
-def read_idx(path: Path) -> NDArray[Any]:
+def read_idx(path: Path, stored: bytes) -> NDArray[Any]:
     # By content, not by name: browsers unzip a download and keep its ".gz".
-    with path.open("rb") as file:
-        zipped = file.read(2) == b"\x1f\x8b"
+    zipped = stored.startswith(b"\x1f\x8b")
     try:
-        with gzip.open(path) if zipped else path.open("rb") as file:
+        with gzip.open(io.BytesIO(stored)) if zipped else io.BytesIO(stored) as file:
             zeros, code, rank = struct.unpack(">HBB", file.read(4))
             if zeros or code not in DTYPES or not 1 <= rank <= 4:
                 raise InputError(f"{path}: is not an IDX file")

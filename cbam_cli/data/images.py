@@ -1,78 +1,168 @@
 """Image files to pixels. Training and prediction share this, so that both prepare an image alike."""
 
+import io
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TypeVar
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from cbam_cli.data.dataset import Pixels
 from cbam_cli.errors import InputError
 from cbam_cli.system import machine
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")  # not EPS, which Pillow would run as a program
+TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# By EXIF orientation: whether to swap the axes, and then the steps down and across.
+TURNS = {
+    2: (0, 1, -1),
+    3: (0, -1, -1),
+    4: (0, -1, 1),
+    5: (1, 1, 1),
+    6: (1, 1, -1),
+    7: (1, -1, -1),
+    8: (1, -1, 1),
+}
 
 
-def describe_image(path: Path) -> tuple[tuple[int, int], bool]:
-    """An image's upright (height, width), and whether it may be in colour."""
-    with _opened(path) as image:
-        # Image.getexif, since PNG's own method decodes the whole file first.
-        turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        size = image.size if turned else image.size[::-1]
-        return size, image.mode == "P" or Image.getmodebase(image.mode) != "L"
+@dataclass(frozen=True)
+class Picture:
+    values: NDArray[Any]  # (height, width, bands), upright, in the file's own type
+    has_pages: bool = False
+    is_turned_tiff: bool = False
+    is_white_on_clear: bool = False
 
 
-def read_image(path: Path, size: tuple[int, int], channels: int) -> Pixels:
-    with _opened(path) as opened:
-        image = ImageOps.exif_transpose(opened)
-        if image.mode == "F":
-            raise InputError(
-                f"{path}: has floating-point pixels, whose scale is unknown. Save it with 8 or 16 bits"
-            )
-        if image.mode.startswith("I"):  # Pillow's own conversion clips 16 bits instead of scaling them
-            image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
-        elif image.has_transparency_data:
-            image = Image.fromarray(on_white(np.asarray(image.convert("RGBA"))))
-        return _fitted(image.convert("L" if channels == 1 else "RGB"), size)
+def decode(name: object, content: bytes) -> Picture:
+    try:
+        if content.startswith(TIFF_STARTS) and (picture := _scientific_tiff(content)):
+            return picture
+        with Image.open(io.BytesIO(content), formats=FORMATS) as image:
+            return _picture(image, content)
+    except UnidentifiedImageError:
+        if content[4:8] == b"ftyp" or content[128:132] == b"DICM":
+            raise InputError(f"{name}: HEIC, AVIF and DICOM are not supported. Convert it to PNG") from None
+        raise InputError(f"{name}: is not an image, or is damaged") from None
+    except Exception as error:  # the decoders raise a dozen kinds
+        raise InputError(f"{name}: cannot be read: {error}") from None
 
 
-def converted(pixels: Pixels, size: tuple[int, int], channels: int) -> Pixels:
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-    return _fitted(image.convert("L" if channels == 1 else "RGB"), size)
+def _picture(image: Image.Image, content: bytes) -> Picture:
+    has_pages = image.format != "MPO" and getattr(
+        image, "is_animated", False
+    )  # a phone's JPEG hides a preview
+    is_turned_tiff = image.format == "TIFF" and _orientation(image) > 4
+    image.load()  # which turns a TIFF upright, and finds a PNG's EXIF
+    has_alpha = image.has_transparency_data and image.mode[0] not in "IF"
+    if image.format == "PNG" and content[24] == 16 and image.mode in ("RGB", "RGBA", "LA"):
+        import imagecodecs  # Pillow would keep only the high byte, which 12 bits hardly reach
+
+        values = _without_deep_alpha(imagecodecs.png_decode(content))
+    elif has_alpha:
+        values = np.asarray(image.convert("RGBA"))
+    elif image.mode in ("L", "RGB") or image.mode[0] in "IF":
+        values = np.atleast_3d(np.asarray(image))
+    else:
+        values = np.atleast_3d(np.asarray(image.convert("L" if image.mode == "1" else "RGB")))
+    values = _upright(values, 1 if image.format == "TIFF" else _orientation(image))
+    if values.dtype != np.uint8 or values.shape[2] != 4:
+        return Picture(values, has_pages, is_turned_tiff)
+    return Picture(without_alpha(values), has_pages, is_turned_tiff, _is_white_on_clear(values))
 
 
-def on_white(pixels: Pixels) -> Pixels:
-    """Without an alpha channel: what is transparent becomes white, as a viewer shows it."""
-    if pixels.shape[-1] in (1, 3):
-        return pixels
+def _scientific_tiff(content: bytes) -> Picture | None:
+    """One with bands, or a type of number, that Pillow would drop or misread. None for any other."""
+    import tifffile
+
+    with tifffile.TiffFile(io.BytesIO(content)) as tiff:
+        page: Any = tiff.pages[0]
+        has_alpha = tuple(page.extrasamples) in ((1,), (2,))
+        is_ordinary = (
+            page.bitspersample <= 8 and page.sampleformat == 1 and (has_alpha or not page.extrasamples)
+        )
+        if is_ordinary:
+            return None
+        if page.size > 4 * (Image.MAX_IMAGE_PIXELS or page.size) or page.axes not in ("YX", "YXS", "SYX"):
+            raise ValueError(f"its shape, {page.shape}, is too large or is not an image's")
+        values = np.atleast_3d(np.moveaxis(page.asarray(), 0, 2) if page.axes == "SYX" else page.asarray())
+        orientation = int(page.tags.valueof("Orientation", 1))
+        values = _upright(_without_deep_alpha(values) if has_alpha else values, orientation)
+        return Picture(values, len(tiff.pages) > 1, orientation > 4)
+
+
+def _orientation(image: Image.Image) -> int:
+    with suppress(Exception):  # cameras write all manner of broken tags
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return 1
+
+
+def _upright(values: NDArray[Any], orientation: int) -> NDArray[Any]:
+    swap, down, across = TURNS.get(orientation, (0, 1, 1))
+    return (values.swapaxes(0, 1) if swap else values)[::down, ::across]
+
+
+def without_alpha(pixels: Pixels) -> Pixels:
+    """What is transparent becomes white, as a viewer shows it; or black, if white would hide the picture."""
     colour, alpha = pixels[..., :-1].astype(np.uint16), pixels[..., -1:]
+    if _is_white_on_clear(pixels):
+        return np.asarray((colour * alpha + 127) // 255, np.uint8)
     return np.asarray(255 - ((255 - colour) * alpha + 127) // 255, np.uint8)
 
 
-def resized(images: Pixels, size: tuple[int, int]) -> Pixels:
-    if images.shape[1:3] == size:
+def _is_white_on_clear(pixels: Pixels) -> bool:
+    alpha = pixels[..., -1]
+    return bool(alpha.min() == 0 < alpha.max() and pixels[..., :-1][alpha > alpha.max() // 2].min() >= 224)
+
+
+def _without_deep_alpha(values: NDArray[Any]) -> NDArray[Any]:
+    if values.shape[2] not in (2, 4):
+        return values
+    return np.where(values[..., -1:] > 0, values[..., :-1], values[..., :-1].max())
+
+
+def fitted(pixels: Pixels, size: tuple[int, int], channels: int | None = None) -> Pixels:
+    """Stretched to `size`; and made grey or colour, if `channels` asks for that."""
+    if channels in (1, 3) and pixels.shape[2] in (2, 4):
+        pixels = without_alpha(pixels)
+    bands = pixels.shape[2]
+    if channels not in (None, bands) and not {channels, bands} <= {1, 3}:
+        raise InputError(f"has {bands} channels, but the run's images had {channels}")
+    if pixels.shape[:2] == size and channels in (None, bands):
+        return pixels
+    if bands not in (1, 3):
+        return np.concatenate([fitted(pixels[..., [band]], size) for band in range(bands)], axis=2)
+    image = Image.fromarray(pixels[..., 0] if bands == 1 else pixels)
+    image = image.convert("L" if (channels or bands) == 1 else "RGB")
+    return np.atleast_3d(np.asarray(image.resize(size[::-1], Image.Resampling.BILINEAR)))
+
+
+def all_fitted(images: Pixels, size: tuple[int, int], channels: int | None = None) -> Pixels:
+    shape = (*size, channels or images.shape[3])
+    if images.shape[1:] == shape:
         return images
-    result = np.empty((len(images), *size, images.shape[3]), np.uint8)
+    result = np.empty((len(images), *shape), np.uint8)
     for index, pixels in enumerate(images):
-        result[index] = _fitted(Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels), size)
+        result[index] = fitted(pixels, size, channels)
     return result
 
 
-def background(images: Pixels) -> float:
-    """The typical brightness of the images' borders, from 0 to 255."""
-    edges = [images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]]
-    return float(np.median(np.concatenate(edges, axis=1)))
+def viewable(pixels: Pixels) -> Pixels:
+    """As RGB. Of other numbers of bands, the first three or the first."""
+    return pixels[..., :3] if pixels.shape[-1] >= 3 else pixels[..., :1].repeat(3, axis=-1)
 
 
-def on_all_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def on_all_cores(
+    function: Callable[[Item], Answer], items: Sequence[Item], threads: int | None = None
+) -> list[Answer]:
     """Pillow decodes without the interpreter's lock. Batches keep the threads' overhead small."""
-    pool = ThreadPoolExecutor(machine.usable_cores())
+    pool = ThreadPoolExecutor(threads or machine.usable_cores())
     try:
         batches = [items[start : start + 8] for start in range(0, len(items), 8)]
         with warnings.catch_warnings(action="ignore"):  # Pillow's, about metadata that we do not use
@@ -80,18 +170,3 @@ def on_all_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> l
             return [each for batch in done for each in batch]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _fitted(image: Image.Image, size: tuple[int, int]) -> Pixels:
-    return np.asarray(image.resize(size[::-1], Image.Resampling.BILINEAR)).reshape(*size, -1)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
-    try:
-        with Image.open(path, formats=FORMATS) as image:
-            yield image
-    except UnidentifiedImageError:
-        raise InputError(f"{path}: is not an image, or is damaged") from None
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None

@@ -1,32 +1,83 @@
 """The data sets of one call, each identified and loaded once. Files may change between calls."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from cbam_cli.data.source import Source
+from cbam_cli.config.schema import Data
+from cbam_cli.data.files import DataFiles
+from cbam_cli.data.identity import DataIdentity, identified, recalled, remember
+from cbam_cli.data.source import DIGESTS, Source
+from cbam_cli.errors import InputError
 from cbam_cli.events import Listener, Notice
 
 if TYPE_CHECKING:
     from cbam_cli.data.dataset import Dataset
 
+NAMED_SHAPES = {"cifar10": (32, 32, 3), "cluttered-mnist": (48, 48, 1)}  # the others are 28×28
+
 
 class Library:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self._digests: dict[Source, str] = {}
+        self._listings: dict[Source, tuple[DataFiles, str]] = {}
+        self._identities: dict[str, DataIdentity] = {}
         self._datasets: dict[Source, Dataset] = {}
+        self._described: set[str] = set()
 
-    def digest(self, source: Source) -> str:
-        if source not in self._digests:
-            self._digests[source] = source.digest()
-        return self._digests[source]
+    def identity(self, data: Data) -> DataIdentity:
+        source = Source.of(data)
+        if not source.path:
+            *size, channels = NAMED_SHAPES.get(source.name, (28, 28, 1))
+            return DataIdentity(digest=DIGESTS[source.name], image_shape=(*(source.size or size), channels))
+        if repr(data) not in self._identities:
+            if source not in self._listings:
+                files = source.files()
+                with source.reading():
+                    self._listings[source] = files, files.digest()
+            files, digest = self._listings[source]
+            if not (identity := recalled(files, digest, data)):
+                dataset = self._loaded(source)
+                with _naming(source):
+                    identity = identified(dataset, data)
+                if identity.digest == digest:
+                    remember(files, data, identity)
+            self._identities[repr(data)] = identity
+        return self._identities[repr(data)]
 
-    def dataset(self, source: Source) -> "Dataset":
+    def dataset(self, data: Data, digest: str) -> "Dataset":
+        """Checks that it has this digest, and that it can be split as `data` asks."""
+        from cbam_cli.data.description import described
+        from cbam_cli.data.splits import partitioned
+
+        source = Source.of(data)
+        dataset = self._loaded(source)
+        if dataset.digest != digest:
+            raise InputError(f"{source.path}: changed while it was being read. Try again")
+        if repr(data) not in self._described:
+            self._described.add(repr(data))
+            with _naming(source):
+                partition = partitioned(dataset, data)
+            if source.path:
+                self._listener(Notice(described(source, dataset, partition)))
+        return dataset
+
+    def _loaded(self, source: Source) -> "Dataset":
         from cbam_cli.data.loading import load
 
         if source not in self._datasets:
-            self._datasets[source] = dataset = load(source, self._listener)
-            if dataset.made_split:
-                sizes = f"{len(dataset.train):,} training and {len(dataset.test):,} test images"
-                text = f"{source.title} has no test folder: using a fixed 80/20 split by class, of {sizes}"
-                self._listener(Notice(f"{text}. Each run saves it as split.json"))
-        return self._datasets[source]
+            self._datasets[source] = load(source, self._listener)
+        dataset = self._datasets[source]
+        for remark in dataset.findings.remarks:
+            if (text := f"{source.title}: {remark}") not in self._described:
+                self._described.add(text)
+                self._listener(Notice(text, "warning"))
+        return dataset
+
+
+@contextmanager
+def _naming(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source.title}: {error}") from None

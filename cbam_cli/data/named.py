@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from cbam_cli.data import source
-from cbam_cli.data.arrays import from_arrays
 from cbam_cli.data.cluttered import cluttered
 from cbam_cli.data.dataset import Dataset, Split
 from cbam_cli.data.download import Remote, fetch
@@ -50,7 +49,7 @@ def mnist(listener: Listener) -> Dataset:
 
 def cluttered_mnist(listener: Listener) -> Dataset:
     plain = mnist(listener)
-    return replace(plain, train=cluttered(plain.train, "train"), test=cluttered(plain.test, "test"))
+    return Dataset.joined(plain.classes, {name: cluttered(plain.split(name), name) for name in plain.given})
 
 
 def fashion_mnist(listener: Listener) -> Dataset:
@@ -76,17 +75,22 @@ def cifar10(listener: Listener, remote: Remote = CIFAR10) -> Dataset:
         images = records[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
         return Split(np.ascontiguousarray(images), records[:, 0].astype(np.int64))
 
-    return Dataset(CIFAR10_CLASSES, split("data_batch"), split("test_batch"))
+    return Dataset.joined(CIFAR10_CLASSES, {"train": split("data_batch"), "test": split("test_batch")})
 
 
 def _checked_idx(folder: Path, expected: str) -> Dataset:
     """Checks the content and not the files, so that a copy that was compressed afresh is accepted."""
-    arrays = {role: read_idx(file) for role, [file] in find_files(folder).groups.items()}
+    files = find_files(folder, {})
+    arrays = {role: read_idx(folder / name, files.read(name)) for role, [name] in files.by_role.items()}
     digest = hashlib.sha256()
     for array in arrays.values():
         digest.update(array.data)
     _require_digest(folder, digest.hexdigest(), expected)
-    return from_arrays(folder, arrays)
+    splits = {
+        name: Split(arrays[name, "images"][..., None], arrays[name, "labels"].astype(np.int64))
+        for name in ("train", "test")
+    }
+    return Dataset.joined([*"0123456789"], splits)
 
 
 def _require_digest(path: Path, found: str, expected: str) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+from cbam_cli.data.dataset import Integers
 
 TREES = 10  # one tree often parts a close pair; ten almost never all do
 LEAF = 32  # all pairs within a leaf are compared, so this bounds the work for each point

@@ -1,12 +1,13 @@
-"""Where a run's data come from. Naming and identifying a source loads no images and no NumPy."""
+"""Where a run's data come from, and how they are read. Naming a source loads no images and no NumPy."""
 
-import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from cbam_cli.config.schema import Data
-from cbam_cli.data.files import find_files
+from cbam_cli.data.files import DataFiles, find_files
 from cbam_cli.errors import InputError
 from cbam_cli.text.words import encodable
 
@@ -27,28 +28,30 @@ class Source:
     name: str
     path: str | None = None
     size: tuple[int, int] | None = None
+    columns: tuple[tuple[str, str], ...] = ()
+    deep_range: tuple[float, float] | None = None  # of whole pixels beyond 8 bits, if not their own
 
     @classmethod
     def of(cls, data: Data) -> "Source":
-        return cls("" if data.path else data.name, data.path, None if data.size == "original" else data.size)
+        size = None if data.size == "original" else data.size
+        return cls("" if data.path else data.name, data.path, size, tuple(sorted(data.columns.items())))
 
     @property
     def title(self) -> str:
         return encodable(os.path.basename(self.path)) if self.path else self.name
 
+    def files(self) -> DataFiles:
+        assert self.path
+        with self.reading():
+            return find_files(Path(self.path), dict(self.columns))
+
     def digest(self) -> str:
-        return _files_digest(Path(self.path)) if self.path else DIGESTS[self.name]
+        with self.reading():
+            return self.files().digest() if self.path else DIGESTS[self.name]
 
-
-def _files_digest(path: Path) -> str:
-    """Of the files that count and their roles: moving the folder or adding a stray file changes nothing."""
-    digest = hashlib.sha256()
-    try:
-        for role, files in find_files(path).groups.items():
-            digest.update(os.fsencode(f"{role}:{len(files)}"))
-            for file in files:
-                with file.open("rb") as opened:
-                    digest.update(hashlib.file_digest(opened, "sha256").digest())
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from None
-    return digest.hexdigest()
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"{error.filename or self.title}: {error.strerror or error}") from None

@@ -1,54 +1,114 @@
-"""Fixed subsets in the classes' proportions. They depend on the data alone, never on a run's seed."""
+"""Which images train, validate and test. That depends on the data alone, never on a run's seed."""
 
-from dataclasses import replace
-from typing import Literal
+from dataclasses import dataclass
 
 import numpy as np
 
+from cbam_cli.config.schema import Data
 from cbam_cli.data.dataset import Dataset, Integers
+from cbam_cli.data.split_names import UNSPLIT
 from cbam_cli.errors import InputError
 from cbam_cli.randomness import stream
 
-
-def stratified(labels: Integers, quotas: Integers, purpose: str) -> tuple[Integers, Integers]:
-    """The rows of `quotas[c]` images of each class c, and the other rows."""
-    shuffled = stream("split", purpose).permutation(len(labels))
-    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    starts = np.searchsorted(labels[by_class], labels[by_class])
-    chosen = np.arange(len(labels)) - starts < quotas[labels[by_class]]
-    return np.sort(by_class[chosen]), np.sort(by_class[~chosen])
+TEST_SHARE = 0.2
+KEEP_HINT = "`cbam check` shows the copies; data.duplicates: keep would leave them in"
 
 
-def training_rows(
-    dataset: Dataset, validation: float, train_size: int | Literal["all"]
-) -> tuple[Integers, Integers]:
-    """The rows of the training images to train on, and those to hold out."""
-    labels = dataset.train.labels
-    kept, held_out = np.arange(len(labels)), np.arange(0)
-    if validation:
-        if dataset.validation:
+@dataclass(frozen=True)
+class Partition:
+    rows: dict[str, Integers]  # of train, perhaps validation, and test
+    dropped: int = 0  # copies that left a split
+    spared_rare_class: bool = False
+
+
+def partitioned(dataset: Dataset, data: Data, drop: bool = True) -> Partition:
+    """Without `drop`, the copies in splits that the data came with stay, so that an audit can count them."""
+    labels, rows, dropped = dataset.everything.labels, dict(dataset.given), 0
+    units = np.arange(len(labels)) if dataset.copies is None or data.duplicates == "keep" else dataset.copies
+    if UNSPLIT in rows:
+        rows = _train_and_test(dataset, units)
+    elif drop:
+        rows = _without_copies(dataset, units)
+        dropped = len(labels) - sum(map(len, rows.values()))
+    train, spared = rows["train"], False
+    if data.validation:
+        if "validation" in rows:
             raise InputError("data.validation must be 0, as these data have a validation set of their own")
-        held_out, kept = stratified(labels, _quotas(labels, round(validation * len(labels))), "validation")
-        if not len(held_out) or not len(kept):
+        quotas = _quotas(labels[train], round(data.validation * len(train)))
+        spared = bool(((quotas > 0) & (quotas == np.bincount(labels[train]))).any())
+        rows["validation"], train = _stratified(train, labels, units, quotas, "validation")
+        if not len(rows["validation"]):
             raise InputError(
-                f"data.validation of {validation} leaves a split of the {len(labels):,} images empty"
+                f"data.validation of {data.validation} holds out none of the {len(train):,} images"
             )
-    if train_size != "all":
-        if train_size < len(dataset.classes):
-            raise InputError(f"data.train_size is {train_size}, but there are {len(dataset.classes)} classes")
-        if train_size > len(kept):
+    if data.train_size != "all":
+        if data.train_size < len(dataset.classes):
             raise InputError(
-                f"data.train_size is {train_size:,}, but there are {len(kept):,} training images"
+                f"data.train_size is {data.train_size}, but there are {len(dataset.classes)} classes"
             )
-        kept = kept[stratified(labels[kept], _quotas(labels[kept], train_size), "subset")[0]]
-    return kept, held_out
+        if data.train_size > len(train):
+            raise InputError(
+                f"data.train_size is {data.train_size:,}, but there are {len(train):,} training images"
+            )
+        quotas = _quotas(labels[train], data.train_size)
+        for rare in np.flatnonzero((quotas == 0) & (np.bincount(labels[train]) > 0)):
+            quotas[quotas.argmax()] -= 1
+            quotas[rare], spared = 1, True
+        train = _stratified(train, labels, np.arange(len(labels)), quotas, "subset", leave_one=False)[0]
+    rows["train"] = train
+    return Partition(
+        {split: rows[split] for split in ("train", "validation", "test") if split in rows}, dropped, spared
+    )
 
 
-def prepared(dataset: Dataset, validation: float, train_size: int | Literal["all"]) -> Dataset:
-    kept, held_out = training_rows(dataset, validation, train_size)
-    if len(held_out):
-        dataset = replace(dataset, validation=dataset.train.take(held_out))
-    return dataset if len(kept) == len(dataset.train) else replace(dataset, train=dataset.train.take(kept))
+def _train_and_test(dataset: Dataset, units: Integers) -> dict[str, Integers]:
+    labels = dataset.everything.labels
+    counts = np.bincount(labels, minlength=len(dataset.classes))
+    if counts.min() < 2:
+        lonely = dataset.classes[counts.argmin()]
+        raise InputError(f"the class {lonely} has too few images; a split into train and test needs two")
+    quotas = np.maximum(1, (counts * TEST_SHARE).round()).astype(int)
+    test, train = _stratified(dataset.given[UNSPLIT], labels, units, quotas, "test")
+    if not len(test):
+        raise InputError(f"the images of each class are all copies of one. {KEEP_HINT}")
+    return {"train": train, "test": test}
+
+
+def _without_copies(dataset: Dataset, units: Integers) -> dict[str, Integers]:
+    """The test set stays whole. Its copies leave the other splits, and validation's leave training."""
+    rows: dict[str, Integers] = {}
+    is_taken = np.zeros(len(units), bool)
+    for split in ("test", "validation", "train"):
+        if split in dataset.given:
+            rows[split] = dataset.given[split][~is_taken[units[dataset.given[split]]]]
+            is_taken[units[rows[split]]] = True
+            if not len(rows[split]):
+                raise InputError(f"every {split} image is a copy of one that is scored. {KEEP_HINT}")
+    before, after = (dataset.class_counts(each["train"]) for each in (dataset.given, rows))
+    for name, had, has in zip(dataset.classes, before, after, strict=True):
+        if had and not has:
+            raise InputError(
+                f"every training image of the class {name} is a copy of one that is scored. {KEEP_HINT}"
+            )
+    return rows
+
+
+def _stratified(
+    rows: Integers, labels: Integers, units: Integers, quotas: Integers, purpose: str, leave_one: bool = True
+) -> tuple[Integers, Integers]:
+    """About `quotas[c]` of the rows of each class c, and the others. The rows of one unit stay together."""
+    _, firsts, unit_of_row, sizes = np.unique(units[rows], True, True, True)
+    shuffled = stream("split", purpose).permutation(len(rows))
+    order = unit_of_row[shuffled[firsts[unit_of_row[shuffled]] == shuffled]]  # as each unit's first row falls
+    order = order[np.argsort(labels[rows[firsts[order]]], kind="stable")]
+    classes, sizes = labels[rows[firsts[order]]], sizes[order]
+    before = np.cumsum(sizes) - sizes
+    before -= before[np.searchsorted(classes, classes)]
+    is_wanted = (before + sizes / 2 <= quotas[classes]) | ((before == 0) & (quotas[classes] > 0))
+    if leave_one:
+        is_wanted[np.searchsorted(classes, classes, side="right") - 1] = False
+    chosen = np.isin(unit_of_row, order[is_wanted])
+    return rows[chosen], rows[~chosen]
 
 
 def _quotas(labels: Integers, total: int) -> Integers:

@@ -28,11 +28,16 @@ CONNECT_SECONDS = 4
 class ClusterPool:
     def __init__(self, address: str, device: str) -> None:
         try:
-            from distributed import Client
+            from distributed import Client, Security
         except ImportError:
             raise InputError(
                 "--cluster needs Dask. Add cbam's [cluster] extra: pip install 'dask[distributed]'"
             ) from None
+        scheduler = _scheduler_address(address)
+        if Security().require_encryption and not scheduler.startswith("tls://"):
+            raise InputError(
+                f"--cluster {address}: Dask's configuration requires TLS, so give a tls:// address"
+            )
         self._device = device
         self._remote: dict[str, Any] = {}  # Dask cancels a task whose future is dropped
         with ExitStack() as stack:
@@ -40,13 +45,13 @@ class ClusterPool:
             stack.enter_context(silenced(logging.getLogger("distributed")))
             stack.enter_context(warnings.catch_warnings(action="ignore"))
             try:
-                self._client = Client(
-                    _scheduler_address(address), timeout=CONNECT_SECONDS, set_as_default=False
-                )
-            except (OSError, ValueError, TypeError, RuntimeError) as error:
+                self._client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+            except (OSError, ValueError, TypeError) as error:
                 problem = " ".join(str(error).split())
                 hint = (
-                    "" if address.startswith("tls://") else ". If it uses TLS, its address starts with tls://"
+                    ""
+                    if scheduler.startswith("tls://")
+                    else ". If it uses TLS, its address starts with tls://"
                 )
                 raise InputError(
                     f"--cluster {address}: the scheduler cannot be reached: {problem}{hint}"
@@ -77,7 +82,7 @@ class ClusterPool:
             source: self._client.submit(
                 bytes,
                 pickle.dumps(datasets[source]),
-                key=f"data-{fingerprint([__version__, digest, source.size])[:32]}",
+                key=f"data-{fingerprint([__version__, digest, repr(source)])[:32]}",
             )
             for source, digest in {job.source: job.spec.source.digest for job in jobs}.items()
         }

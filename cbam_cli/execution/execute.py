@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from cbam_cli.data.library import Library
-from cbam_cli.errors import InputError, RunError
+from cbam_cli.errors import RunError
 from cbam_cli.events import Event
 from cbam_cli.execution.account import Account
 from cbam_cli.execution.job import Job, Outcome
@@ -15,16 +15,7 @@ from cbam_cli.system.waiting import next_item
 
 def load_data(jobs: Sequence[Job], library: Library) -> Datasets:
     """Checks the splits too, so that bad data stop a study before anything trains."""
-    from cbam_cli.data.splits import training_rows
-
-    datasets = {job.source: library.dataset(job.source) for job in jobs}
-    for job in {job.spec.digest: job for job in jobs}.values():
-        data = job.spec.config.data
-        try:
-            training_rows(datasets[job.source], data.validation, data.train_size)
-        except InputError as error:
-            raise InputError(f"{job.source.title}: {error}") from None
-    return datasets
+    return {job.source: library.dataset(job.spec.config.data, job.spec.source.digest) for job in jobs}
 
 
 def outcomes(

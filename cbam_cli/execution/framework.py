@@ -19,6 +19,7 @@ early_output: list[str] = []  # what TensorFlow printed before any run had a log
 
 @cache
 def start() -> None:
+    cache_folder = os.environ.get("KERAS_HOME") or os.path.expanduser("~/.keras")
     for name in [name for name in os.environ if name.startswith("KERAS_")]:
         del os.environ[name]
     os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -31,12 +32,14 @@ def start() -> None:
     gc.disable()  # the import makes a million objects, and no garbage
     try:
         with captured():
-            import keras  # noqa: F401
+            from cbam_cli.models.private import set_cache_folder
     finally:
         gc.freeze()
         gc.enable()
         for name in hidden:
             del sys.modules[name]
+    os.environ["KERAS_HOME"] = cache_folder
+    set_cache_folder(cache_folder)
 
 
 @contextmanager

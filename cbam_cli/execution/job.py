@@ -27,10 +27,15 @@ class Job:
 
     @classmethod
     def of(cls, config: Config, runs: Path, library: Library) -> "Job":
-        source, settings, revisions = Source.of(config.data), changed_settings(config), revisions_for(config)
+        data, settings = library.identity(config.data), changed_settings(config)
         block, backbone = BLOCKS[config.attention.block], BACKBONES[config.model.backbone]
         plugins = {each.plugin.digest: each.plugin for each in (block, backbone) if each.plugin}
-        digest = computation_digest(settings, library.digest(source), plugins, revisions)
+        revisions = {*revisions_for(config), *data.revisions}
+        if plugins:  # then this is a worker
+            from cbam_cli.models.traits import model_revisions
+
+            revisions.update(model_revisions(config, data.image_shape))
+        digest = computation_digest(settings, data, plugins, revisions)
         spec = Spec(
             id=digest[:8],
             digest=digest,
@@ -39,9 +44,9 @@ class Job:
             block_label=config.attention.label,
             config=Config.model_validate(config.document()),  # without the schemas that only a worker has
             settings=settings,
-            source=SourceRecord(name=source.title, digest=library.digest(source)),
+            source=SourceRecord(name=Source.of(config.data).title, digest=data.digest, splits=data.splits),
             plugins={plugin.entry: plugin.digest for plugin in plugins.values()},
-            revisions=revisions,
+            revisions=sorted(revisions),
         )
         folder = runs / f"{config.attention.title}-{spec.id}" / f"seed-{config.seed}"
         return cls(spec, folder, backbone.is_small, tuple(plugins.values()))

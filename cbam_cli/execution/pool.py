@@ -99,8 +99,8 @@ def _gpus(request: str) -> list[str]:
 def _workers_that_fit(jobs: Sequence[Job], datasets: Datasets) -> int:
     def need(job: Job) -> int:
         dataset = datasets[job.source]
-        batch = min(job.spec.config.train.batch_size, len(dataset.train))
+        batch = min(job.spec.config.train.batch_size, len(dataset.everything))
         pixels = 0 if job.is_small else batch * dataset.image_shape[0] * dataset.image_shape[1]
-        return int(WORKER_BYTES + 2 * dataset.nbytes + ACTIVATION_BYTES * pixels)
+        return int(WORKER_BYTES + 2 * dataset.everything.images.nbytes + ACTIVATION_BYTES * pixels)
 
     return max(1, machine.usable_memory() // max(map(need, jobs)))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cbam_cli.config.loading import Written, load_config, load_design
-from cbam_cli.config.schema import Settings
+from cbam_cli.config.schema import Data, Settings
 from cbam_cli.data.library import Library
 from cbam_cli.events import Listener, Notice
 from cbam_cli.execution.job import Job
@@ -36,6 +36,10 @@ class Resolver:
     def study(self, written: Written, changes: Settings, seeds: int | None) -> StudyJobs:
         return self._resolved(_study, written, changes, seeds)
 
+    def data_sections(self, written: Written, changes: Settings) -> list[Data]:
+        """The distinct ones of a config or a study, without reading any data."""
+        return self._resolved(_data_sections, written, changes)
+
     def close(self) -> None:
         if self._worker:
             self._worker.stop()
@@ -57,6 +61,11 @@ def _in_worker(
 
 def _job(resolver: Resolver, written: Written, changes: Settings) -> Job:
     return Job.of(load_config(written, changes), resolver.runs, resolver.library)
+
+
+def _data_sections(resolver: Resolver, written: Written, changes: Settings) -> list[Data]:
+    cells = load_design(written, changes).cells
+    return list({repr(cell.config.data): cell.config.data for cell in cells}.values())
 
 
 def _study(resolver: Resolver, written: Written, changes: Settings, seeds: int | None) -> StudyJobs:

@@ -9,8 +9,10 @@ from datetime import UTC, datetime
 
 from cbam_cli import __version__
 from cbam_cli.data.dataset import Dataset
-from cbam_cli.data.images import background
-from cbam_cli.data.splits import prepared
+from cbam_cli.data.mark_style import MNIST_STYLE
+from cbam_cli.data.marks import background, style_of
+from cbam_cli.data.split_names import UNSPLIT
+from cbam_cli.data.splits import Partition, partitioned
 from cbam_cli.errors import InputError, reason
 from cbam_cli.events import Listener, Notice, Progress
 from cbam_cli.execution import framework
@@ -33,7 +35,7 @@ CHECKPOINT_SECONDS = 30
 
 def make_run(job: Job, dataset: Dataset, device: Device, listener: Listener) -> Outcome:
     config = job.checked_config()
-    dataset = prepared(dataset, config.data.validation, config.data.train_size)
+    partition = partitioned(dataset, config.data)
     waiting = Notice("waiting for another process that is training this run")
     with locked(job.folder, lambda: listener(waiting)) as has_lock:
         if not job.force and (run := job.finished()):
@@ -46,9 +48,12 @@ def make_run(job: Job, dataset: Dataset, device: Device, listener: Listener) -> 
             with attempt.log.open("wb") as log, framework.output_to(log):
                 print(*framework.early_output, f"cbam {__version__} on {device}", sep="", flush=True)
                 try:
-                    session = Session(config, dataset, device, job.architecture)
-                    history, tally = _train_epochs(session, attempt, listener)
-                    _write_run(attempt, job, session, device, history, tally, listener)
+                    splits = {name: dataset.everything.take(rows) for name, rows in partition.rows.items()}
+                    with Session(config, splits, len(dataset.classes), device, job.architecture) as session:
+                        history, tally = _train_epochs(session, attempt, listener)
+                        _write_run(
+                            attempt, job, session, dataset, partition, device, history, tally, listener
+                        )
                 except Exception:
                     traceback.print_exc(file=sys.stdout)
                     raise
@@ -62,11 +67,7 @@ def make_run(job: Job, dataset: Dataset, device: Device, listener: Listener) -> 
 
 def _train_epochs(session: Session, attempt: Attempt, listener: Listener) -> tuple[list[Epoch], Tally]:
     """With a validation set, the test set is met only after the last epoch."""
-    epochs, dataset, history = (
-        session.config.train.epochs,
-        session.dataset,
-        _resumed(session, attempt, listener),
-    )
+    epochs, history = session.config.train.epochs, _resumed(session, attempt, listener)
     interval = float(os.environ.get("CBAM_CHECKPOINT_SECONDS", CHECKPOINT_SECONDS))
     saved_at = time.monotonic()
 
@@ -76,10 +77,9 @@ def _train_epochs(session: Session, attempt: Attempt, listener: Listener) -> tup
     report(0)
     for epoch in range(len(history) + 1, epochs + 1):
         row = session.train_epoch(epoch, report)
-        splits = {"validation": dataset.validation} if dataset.validation else {}
-        if epoch == epochs or not splits:
-            splits["test"] = dataset.test
-        for name, split in splits.items():
+        for name, split in session.splits.items():
+            if name == "train" or (name == "test" and "validation" in session.splits and epoch < epochs):
+                continue
             tally = Tally(session.logits(split.images, epoch), split.labels)
             row |= {f"{name}_{metric}": score for metric, score in tally.scores().items()}
         history.append(Epoch.model_validate(row))
@@ -102,7 +102,7 @@ def _resumed(session: Session, attempt: Attempt, listener: Listener) -> list[Epo
         if saved.state_format != session.state_format:
             raise InputError(f"{attempt.checkpoint}: is from another device or another Keras")
         forms = [[(each.shape, each.dtype) for each in state] for state in (saved.state, session.state())]
-        key = "validation_accuracy" if session.dataset.validation else "test_accuracy"
+        key = "validation_accuracy" if "validation" in session.splits else "test_accuracy"
         is_scored = all(
             {key, key.replace("accuracy", "loss")} <= each.scores().keys() for each in saved.history
         )
@@ -121,17 +121,21 @@ def _write_run(
     attempt: Attempt,
     job: Job,
     session: Session,
+    dataset: Dataset,
+    partition: Partition,
     device: Device,
     history: list[Epoch],
     tally: Tally,
     listener: Listener,
 ) -> None:
-    folder, dataset, model = attempt.folder, session.dataset, session.trained_model()
+    folder, model, train = attempt.folder, session.trained_model(), session.splits["train"]
+    is_mnist = job.source.name == "mnist" and not job.source.size
     model.save(folder / MODEL)
-    summary = summarise(session.network, dataset.test, listener)
+    summary = summarise(session.network, session.splits["test"], listener)
     write_gates(folder, summary.samples)
-    if dataset.made_split:
-        write_json(folder / "split.json", dataset.made_split)
+    if UNSPLIT in dataset.given:
+        made = {split: [*map(dataset.name_of, rows.tolist())] for split, rows in partition.rows.items()}
+        write_json(folder / "split.json", made)
     for plugin in job.plugins:
         for name, code in plugin.files.items():
             (folder / "plugin" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -151,8 +155,11 @@ def _write_run(
         data=DataRecord(
             classes=dataset.classes,
             image_shape=list(dataset.image_shape),
-            background=background(dataset.train.images[:: max(1, len(dataset.train) // 200)]),
-            class_counts=dataset.class_counts(),
+            background=background(train.images[:: max(1, len(train) // 200)]),
+            class_counts={split: dataset.class_counts(rows) for split, rows in partition.rows.items()},
+            dropped=partition.dropped,
+            pixel_range=dataset.pixel_range,
+            marks=MNIST_STYLE if is_mnist else style_of(dataset.everything.images),
         ),
         history=history,
     )

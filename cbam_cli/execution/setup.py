@@ -16,11 +16,12 @@ class Setup:
     device: str
     threads: int
     plugins: tuple[Plugin, ...] = ()
+    trains: bool = False
 
     def apply(self) -> "Device":
         from cbam_cli.training import devices
 
         with framework.captured():
-            device = devices.select(self.device, self.threads)
+            device = devices.select(self.device, self.threads, self.trains)
         load_plugins(self.plugins)
         return device

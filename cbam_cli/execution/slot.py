@@ -25,8 +25,8 @@ class Slot:
         self._lock, self._closed = threading.Lock(), False
 
     def train(self, job: Job, dataset: "Dataset", listener: Listener) -> Outcome:
-        # A second thread does not help a small backbone, and one thread gives the same weights on any pool.
-        setup = Setup(self.device, 1 if job.is_small else self.threads, job.plugins)
+        # A second thread does not help a small backbone.
+        setup = Setup(self.device, 1 if job.is_small else self.threads, job.plugins, trains=True)
         with self._lock:
             if self._closed:
                 raise RunError("the study was stopped")

@@ -10,7 +10,7 @@ from cbam_cli.execution.job import Job, Outcome
 from cbam_cli.execution.setup import Setup
 
 if TYPE_CHECKING:
-    from cbam_cli.data.dataset import Dataset, Pixels
+    from cbam_cli.data.dataset import Dataset, Pixels, Split
     from cbam_cli.inspection.findings import Examination
     from cbam_cli.metrics.tally import Floats
     from cbam_cli.training.inference import Inference
@@ -29,12 +29,12 @@ def train(setup: Setup, listener: Listener, job: Job, dataset: "Dataset") -> Out
     return make_run(job, dataset, setup.apply(), listener)
 
 
-def examine(setup: Setup, listener: Listener, model: Path, dataset: "Dataset") -> "Examination":
+def examine(setup: Setup, listener: Listener, model: Path, train: "Split", test: "Split") -> "Examination":
     from cbam_cli.inspection import examination
     from cbam_cli.models.saved import open_model
 
     setup.apply()
-    return examination.examine(open_model(model), dataset)
+    return examination.examine(open_model(model), train, test)
 
 
 def logits(setup: Setup, listener: Listener, model: Path, images: "Pixels") -> "Floats":

@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 
-from cbam_cli.data.dataset import Dataset
+from cbam_cli.data.dataset import Split
 from cbam_cli.inspection import gates
 from cbam_cli.inspection.findings import Examination, GateFinding, GateSamples, LayerFinding
 from cbam_cli.inspection.gate_reader import GateReader
@@ -13,8 +13,8 @@ from cbam_cli.training.network import Network
 MISTAKES = 10
 
 
-def examine(model: keras.Model, dataset: Dataset) -> Examination:
-    network, test, classes = Network(model), dataset.test, len(dataset.classes)
+def examine(model: keras.Model, train: Split, test: Split) -> Examination:
+    network, classes = Network(model), model.output.shape[-1]
     reader = GateReader(network)
     logits, statistics = gates.watched(reader, test, classes)
     guesses = logits.argmax(axis=1)
@@ -30,7 +30,7 @@ def examine(model: keras.Model, dataset: Dataset) -> Examination:
     def accuracy_with(fixed: dict[str, Floats]) -> float:
         return float(np.mean(GateReader(network, fixed).logits(test.images).argmax(axis=1) == test.labels))
 
-    on_training = gates.watched(reader, dataset.train, classes)[1] if statistics else {}
+    on_training = gates.watched(reader, train, classes)[1] if statistics else {}
     means = {name: each.mean[None] for name, each in on_training.items()}
     findings = [
         GateFinding(
@@ -49,7 +49,12 @@ def examine(model: keras.Model, dataset: Dataset) -> Examination:
         without_gates = findings[0].knocked_out_accuracy if findings else 1 - len(wrong) / len(test)
     return Examination(
         layers=[
-            LayerFinding(each.name, type(each).__name__, each.output.shape[1:], each.count_params())
+            LayerFinding(
+                each.name,
+                type(each).__name__,
+                keras.tree.flatten(each.output)[0].shape[1:],
+                each.count_params(),
+            )
             for each in model.layers
         ],
         confusion=confusion,

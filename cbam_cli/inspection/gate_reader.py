@@ -48,12 +48,20 @@ class GateReader(Inference):
 def gate_sources(model: keras.Model) -> dict[keras.layers.Layer, dict[str, Any]]:
     """Each block's innermost attention layers: a composite such as CBAM only passes its parts' gates on."""
     sources: dict[keras.layers.Layer, dict[str, Any]] = {}
-    for block in model.layers:
+    for block in _top_layers(model):
         for path, layer in [("", block), *named_layers(block)]:
             is_composite = any(isinstance(part, Attention) for _, part in named_layers(layer))
             if isinstance(layer, Attention) and not is_composite:
                 sources.setdefault(block, {})[path] = layer
     return sources
+
+
+def _top_layers(model: keras.Model) -> Iterator[keras.layers.Layer]:
+    for layer in model.layers:
+        if isinstance(layer, keras.Model):
+            yield from _top_layers(layer)
+        else:
+            yield layer
 
 
 @contextmanager

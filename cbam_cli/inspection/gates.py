@@ -94,7 +94,7 @@ def gate_maps(reader: GateReader, images: Pixels) -> list[GateMap]:
                 positions = reader.blocks[name].output.shape[1:3]
                 picture = np.broadcast_to(gate.mean(axis=3), (len(gate), *positions))
             maps.setdefault(name, []).append(picture)
-    by_layer = grids(reader.network.model) if maps else {}
+    by_layer = grids(reader.network.model, set(reader.blocks.values())) if maps else {}
     return [
         GateMap(name, np.concatenate(each), by_layer[reader.blocks[name].name]) for name, each in maps.items()
     ]

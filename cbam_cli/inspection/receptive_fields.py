@@ -1,17 +1,24 @@
 """Where in the image each layer's positions lie."""
 
+from collections.abc import Iterable
+
 import keras
 
 from cbam_cli.inspection.findings import Grid
 
 
-def grids(model: keras.Model) -> dict[str, Grid]:
-    """For each layer, the centres of its output positions' receptive fields. Pixel (0, 0) is centred on 0."""
+def grids(model: keras.Model, wanted: Iterable[keras.layers.Layer] = ()) -> dict[str, Grid]:
+    """For each layer, the centres of its output positions' receptive fields. Pixel (0, 0) is centred on 0.
+
+    Behind a nested model the trail is lost, so the `wanted` layers there are spread evenly over the image.
+    """
     by_tensor: dict[int, Grid] = {id(model.input): (0, 0, 1, 1)}
-    by_name = {}
+    by_name: dict[str, Grid] = {}
     for operation in model.operations[1:]:
+        if isinstance(operation, keras.Model):
+            continue
         source, output = (keras.tree.flatten(each)[0] for each in (operation.input, operation.output))
-        if id(source) not in by_tensor or len(output.shape) != 4:
+        if id(source) not in by_tensor or len(source.shape) != 4 or len(output.shape) != 4:
             continue
         grid = by_tensor[id(source)]
         (top, down), (left, across) = (
@@ -19,6 +26,9 @@ def grids(model: keras.Model) -> dict[str, Grid]:
         )
         grid = (grid[0] + top * grid[2], grid[1] + left * grid[3], grid[2] * down, grid[3] * across)
         by_tensor[id(output)] = by_name[operation.name] = grid
+    for layer in wanted:
+        down, across = (model.input.shape[axis] / layer.output.shape[axis] for axis in (1, 2))
+        by_name.setdefault(layer.name, ((down - 1) / 2, (across - 1) / 2, down, across))
     return by_name
 
 

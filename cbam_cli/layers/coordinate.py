@@ -31,7 +31,7 @@ class CoordinateAttention(Attention):
         hidden = max(8, channels // self.reduction)
         self.reduce = self.part(keras.layers.Dense, "reduce", (None, channels), hidden)
         self.norm = self.part(
-            keras.layers.BatchNormalization, "norm", (None, None, None, hidden), epsilon=1e-5
+            keras.layers.BatchNormalization, "norm", (None, None, None, hidden), momentum=0.9, epsilon=1e-5
         )
         self.height = self.part(keras.layers.Dense, "height", (None, hidden), channels, "sigmoid")
         self.width = self.part(keras.layers.Dense, "width", (None, hidden), channels, "sigmoid")

@@ -47,8 +47,13 @@ class SpatialAttention(Attention):
             data_format="channels_last",
         )
         if self.spatial_norm:
+            # As in the authors' code, the scale starts at 0, so the gate starts as a flat ½.
             self.norm = self.part(
-                keras.layers.BatchNormalization, "norm", (None, None, None, 1), epsilon=1e-5
+                keras.layers.BatchNormalization,
+                "norm",
+                (None, None, None, 1),
+                epsilon=1e-5,
+                gamma_initializer="zeros",
             )
 
     def gates(self, features: Tensor, layout: Layout = CHANNELS_LAST, training: bool = False) -> Gates:

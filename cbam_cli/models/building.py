@@ -15,6 +15,12 @@ HEAD = "head"
 
 def build_model(config: Config, image_shape: tuple[int, ...], classes: int) -> keras.Model:
     """From pixels / 255 to class probabilities, with the starting weights of the config's seed."""
+    model = assembled(config, image_shape, classes)
+    draw_weights(model, config.seed)
+    return model
+
+
+def assembled(config: Config, image_shape: tuple[int, ...], classes: int) -> keras.Model:
     attention = config.attention
     block, backbone = BLOCKS[attention.block], BACKBONES[config.model.backbone]
     places: Counter[int] = Counter()
@@ -36,9 +42,7 @@ def build_model(config: Config, image_shape: tuple[int, ...], classes: int) -> k
             f"the backbone {backbone.name} never calls attend, so it cannot hold {attention.title}"
         )
     logits = keras.layers.Dense(classes, name=HEAD)(keras.layers.Flatten(name="flatten")(features))
-    model = keras.Model(images, keras.layers.Softmax(name="probabilities")(logits), name="classifier")
-    draw_weights(model, config.seed)
-    return model
+    return keras.Model(images, keras.layers.Softmax(name="probabilities")(logits), name="classifier")
 
 
 def without_softmax(model: keras.Model) -> keras.Model:

@@ -1,8 +1,12 @@
 """Every name that Keras or TensorFlow does not promise to keep. Look here first when raising their caps."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import keras
+from keras.src.backend import config
+from keras.src.backend.common import global_state
 from keras.src.random import seed_generator
 from tensorflow.compiler.tf2xla.python import xla
 
@@ -13,6 +17,31 @@ def sublayers(parent: keras.layers.Layer) -> list[keras.layers.Layer]:
 
 def global_seed_generator() -> keras.random.SeedGenerator:
     return seed_generator.global_seed_generator()
+
+
+def set_cache_folder(folder: str) -> None:
+    """Where `get_file` keeps downloads. Keras reads KERAS_HOME only while it is imported."""
+    config._KERAS_DIR = folder
+
+
+@contextmanager
+def local_training_flags() -> Iterator[None]:
+    """Keras lets `base(images, training=False)` switch off every later norm and dropout too. This stops that."""
+    original = keras.layers.Layer.__call__
+
+    def call(layer: keras.layers.Layer, *args: Any, **kwargs: Any) -> Any:
+        context = global_state.get_global_attribute("current_call_ctx")
+        training = context and context.get_value("training")
+        output = original(layer, *args, **kwargs)
+        if context:
+            context.set_value("training", training)
+        return output
+
+    keras.layers.Layer.__call__ = call
+    try:
+        yield
+    finally:
+        keras.layers.Layer.__call__ = original
 
 
 def optimization_barrier(value: Any) -> Any:

@@ -37,7 +37,8 @@ class Lines:
     def __call__(self, event: Event) -> None:
         if isinstance(event, Notice) and event.level in STYLES:
             prefix = "warning: " if event.level == "warning" else ""
-            self._alert(prefix + printable(event.text), STYLES[event.level])
+            first, *listed = map(printable, event.text.split("\n  "))  # as `screenful` writes them
+            self._alert("\n  ".join([prefix + first, *listed]), STYLES[event.level])
         elif isinstance(event, Notice) and not self._quiet:
             self._tell(printable(event.text), is_step=event.level == "step")
         elif isinstance(event, Progress) and not self._quiet:
@@ -91,6 +92,8 @@ class Terminal(Lines):
 
     def _advance(self, progress: Progress) -> None:
         if progress.task not in self._tasks:
+            if progress.done >= progress.total:
+                return
             self._bars.start()
             self._tasks[progress.task] = self._bars.add_task("", visible=len(self._tasks) <= MOST_BARS)
         task, label = self._tasks[progress.task], printable(progress.label)

@@ -11,12 +11,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from cbam_cli.data.images import viewable
 from cbam_cli.inspection.findings import GateMap
 from cbam_cli.report.drawing import CHANNEL, GREY, SPATIAL, wrapped
 
-CELL, GAP, MARGIN, LINE = 0.7, 0.06, 1.9, 0.15
-COLUMNS = 10
-WIDTH = COLUMNS * (CELL + GAP)
+WIDTH, GAP, LINE = 7.6, 0.06, 0.15
 OPACITY = 0.7
 
 
@@ -42,7 +41,8 @@ def overlay(image: NDArray[np.uint8], gate: GateMap, index: int) -> NDArray[Any]
 
 
 class Sheet:
-    def __init__(self) -> None:
+    def __init__(self, columns: int = 10, margin: float = 1.9) -> None:
+        self._cell, self._margin = WIDTH / columns - GAP, margin
         self._figure = Figure()
         self._axes = self._figure.add_axes((0, 0, 1, 1))
         self._axes.set_axis_off()
@@ -55,16 +55,18 @@ class Sheet:
 
     def remark(self, label: str, text: str) -> None:
         height = _label_height(label) + LINE
-        self._text(MARGIN, self._top + height / 2, text, va="center", color=GREY)
+        self._text(self._margin, self._top + height / 2, text, va="center", color=GREY)
         self._end_row(label, height)
 
-    def images(self, images: Sequence[NDArray[np.uint8]], captions: Sequence[str]) -> None:
+    def images(
+        self, images: Sequence[NDArray[np.uint8]], captions: Sequence[str], label: str = "image"
+    ) -> None:
         lines = max(caption.count("\n") + 1 for caption in captions)
         self._top += lines * LINE
         for column, caption in enumerate(captions):
-            centre = MARGIN + column * (CELL + GAP) + CELL / 2
+            centre = self._margin + column * (self._cell + GAP) + self._cell / 2
             self._text(centre, self._top - 0.03, caption, ha="center", va="bottom", size=7)
-        self._pictures("image", [image.repeat(3 // image.shape[2], axis=2) for image in images])
+        self._pictures(label, [viewable(image) for image in images])
 
     def gate(self, label: str, gate: GateMap, images: NDArray[np.uint8], rows: Sequence[int]) -> None:
         if gate.is_spatial:
@@ -72,9 +74,15 @@ class Sheet:
             self._pictures(label, [overlay(images[row], gate, row) for row in rows])
             return
         self._scales["gate over channels"] = CHANNEL
-        height = max(CELL / 2, _label_height(label))
+        height = max(self._cell / 2, _label_height(label))
         for column, row in enumerate(rows):
-            self._show(gate.values[row][None], MARGIN + column * (CELL + GAP), CELL, height, **CHANNEL)
+            self._show(
+                gate.values[row][None],
+                self._margin + column * (self._cell + GAP),
+                self._cell,
+                height,
+                **CHANNEL,
+            )
         self._end_row(label, height)
 
     def gate_alone(self, gate: GateMap, images: NDArray[np.uint8], rows: Sequence[int]) -> None:
@@ -85,32 +93,37 @@ class Sheet:
         """(classes, channels). With many classes, only some are named."""
         self._scales["gate over channels"] = CHANNEL
         height = LINE * min(len(classes), 30)
-        self._show(values, MARGIN, WIDTH - GAP, height, **CHANNEL)
+        self._show(values, self._margin, WIDTH - GAP, height, **CHANNEL)
         for row in range(0, len(classes), -(-len(classes) // 30)):
             middle = self._top + (row + 0.5) * height / len(classes)
-            self._text(MARGIN - GAP, middle, wrapped(classes[row], 28, 1), ha="right", va="center", size=7)
+            self._text(
+                self._margin - GAP, middle, wrapped(classes[row], 28, 1), ha="right", va="center", size=7
+            )
         channels = values.shape[1]
         for channel in range(0, channels, -(-channels // 16)):
-            centre = MARGIN + (channel + 0.5) * (WIDTH - GAP) / channels
+            centre = self._margin + (channel + 0.5) * (WIDTH - GAP) / channels
             self._text(centre, self._top + height + 0.03, str(channel), ha="center", va="top", size=7)
         self._top += height + LINE + GAP
 
     def finished(self) -> Figure:
         height = self._top + (0.65 if self._scales else 0.05)
-        self._figure.set_size_inches(MARGIN + WIDTH, height)
-        self._axes.set(xlim=(0, MARGIN + WIDTH), ylim=(height, 0))
+        self._figure.set_size_inches(self._margin + WIDTH, height)
+        self._axes.set(xlim=(0, self._margin + WIDTH), ylim=(height, 0))
         for index, (label, scale) in enumerate(self._scales.items()):
-            bounds = (MARGIN + index * WIDTH / 2, self._top + 0.12, WIDTH / 2 - 0.5, 0.1)
+            bounds = (self._margin + index * WIDTH / 2, self._top + 0.12, WIDTH / 2 - 0.5, 0.1)
             bar = self._axes.inset_axes(bounds, transform=self._axes.transData)
             self._figure.colorbar(ScalarMappable(**scale), cax=bar, orientation="horizontal", label=label)
         return self._figure
 
     def _pictures(self, label: str, pictures: Sequence[NDArray[Any]]) -> None:
-        rows, columns = pictures[0].shape[:2]
-        width, height = (CELL * side / max(rows, columns) for side in (columns, rows))
+        tallest = _label_height(label)
         for column, picture in enumerate(pictures):
-            self._show(picture, MARGIN + column * (CELL + GAP) + (CELL - width) / 2, width, height)
-        self._end_row(label, max(height, _label_height(label)))
+            height, width = (self._cell * side / max(picture.shape[:2]) for side in picture.shape[:2])
+            self._show(
+                picture, self._margin + column * (self._cell + GAP) + (self._cell - width) / 2, width, height
+            )
+            tallest = max(tallest, height)
+        self._end_row(label, tallest)
 
     def _show(self, values: NDArray[Any], left: float, width: float, height: float, **scale: Any) -> None:
         extent = (left, left + width, self._top + height, self._top)
@@ -118,7 +131,12 @@ class Sheet:
 
     def _end_row(self, label: str, height: float) -> None:
         self._text(
-            MARGIN - 2 * GAP, self._top + height / 2, _label_lines(label), ha="right", va="center", size=8
+            self._margin - 2 * GAP,
+            self._top + height / 2,
+            _label_lines(label),
+            ha="right",
+            va="center",
+            size=8,
         )
         self._top += height + GAP
 

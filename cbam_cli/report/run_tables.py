@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from cbam_cli.report.sentences import INACTIVE_HINT
+from cbam_cli.analysis.question import Question
+from cbam_cli.report.sentences import INACTIVE_HINT, dropped_copies, guessing
 from cbam_cli.runs.records import Result, StoredRun
 from cbam_cli.text.tables import Table
 from cbam_cli.text.words import dimensions, percent
@@ -22,7 +23,9 @@ def summary_table(run: StoredRun) -> Table:
         "train s": f"{result.train_seconds():.1f}",
         "device": result.device,
     }
-    notes = []
+    notes = [note] if (note := guessing(result.data, Question())) else []
+    if result.data.dropped:
+        notes.append(dropped_copies(result.data.dropped))
     if result.inactive:
         gates = ", ".join(result.inactive)
         notes.append(f"Inactive: the gate ({gates}) is the same for every image. {INACTIVE_HINT}")

@@ -5,6 +5,7 @@ from cbam_cli.analysis.labels import shared_settings
 from cbam_cli.analysis.question import Question
 from cbam_cli.analysis.rows import Row
 from cbam_cli.runs.identity import REVISIONS
+from cbam_cli.runs.records import DataRecord
 from cbam_cli.text.words import listed, percent, plural
 
 MOST_SEEDS = 1_000  # that it makes sense to advise
@@ -54,7 +55,8 @@ def notes(group: Group) -> list[str]:
         f"Every row has {shared}." if shared and group.rows else None,
         _method(group),
         _partly_paired(group),
-        _guessing(group),
+        guessing(group.rows[0].result.data, group.question) if group.rows else None,
+        _copies(group),
         _inactive(group),
         _mixed(group),
         *_outdated(group),
@@ -96,20 +98,37 @@ def _partly_paired(group: Group) -> str | None:
     return f"The means use every seed, but the differences of {', '.join(labels)} only the shared ones."
 
 
-def _guessing(group: Group) -> str | None:
-    if not group.rows:
-        return None
-    data = group.rows[0].result.data
-    trained, scored = (data.class_counts[split] for split in ("train", group.question.split))
+def best_guess(counts: list[int]) -> tuple[int, float]:
+    """The class that it pays most to guess for every image, and the accuracy of that."""
+    return counts.index(max(counts)), max(counts) / sum(counts)
+
+
+def guessing(data: DataRecord, question: Question) -> str | None:
+    trained, scored = (data.class_counts[split] for split in ("train", question.split))
     if all(max(counts) <= UNEQUAL_CLASSES * min(counts) for counts in (trained, scored)):
         return None
-    largest = trained.index(max(trained))
-    share = scored[largest] / sum(scored)
-    present = sum(count > 0 for count in scored)
-    others = {"balanced_accuracy": (share > 0) / present, "macro_f1": 2 * share / (1 + share) / present}
-    metric = group.question.metric if group.question.metric in others else "accuracy"
-    score = f"{percent(others.get(metric, share))}% {Question(metric, group.question.split).title}"
+    (largest, share), present = best_guess(scored), sum(count > 0 for count in scored)
+    others = {"balanced_accuracy": 1 / present, "macro_f1": 2 * share / (1 + share) / present}
+    metric = question.metric if question.metric in others else "accuracy"
+    score = f"{percent(others.get(metric, share))}% {Question(metric, question.split).title}"
     return f"The classes are unequal: always guessing the largest, {data.classes[largest]}, scores {score}."
+
+
+def _copies(group: Group) -> str | None:
+    results = {row.label: row.result for row in group.rows if row.spec.config.data.path}
+    if unchecked := [label for label, result in results.items() if result.data.dropped is None]:
+        return f"Copies across splits were not sought in {_some(unchecked)}. `cbam check` finds them."
+    if dropped := max((result.data.dropped or 0 for result in results.values()), default=0):
+        return dropped_copies(dropped)
+    return None
+
+
+def dropped_copies(count: int) -> str:
+    return f"Dropped {plural(count, 'image')} for being copies of scored ones; see `cbam check`."
+
+
+def _some(labels: list[str]) -> str:
+    return listed(labels) if len(labels) <= 3 else plural(len(labels), "row")
 
 
 def _inactive(group: Group) -> str | None:
@@ -137,8 +156,7 @@ def _outdated(group: Group) -> list[str]:
     notes = []
     for name, revision in REVISIONS.items():
         if labels := [row.label for row in group.rows if name in row.missed_revisions]:
-            which = listed(labels) if len(labels) <= 3 else plural(len(labels), "row")
             notes.append(
-                f"Outdated: {which} trained before {revision.summary}. The same config now trains anew."
+                f"Outdated: {_some(labels)} trained before {revision.summary}. Its config now trains anew."
             )
     return notes

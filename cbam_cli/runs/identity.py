@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cbam_cli.config.schema import Config, Settings
+from cbam_cli.data.identity import DataIdentity
 
 # These reach a compiled program as data, so runs that differ only in them can share it.
 RUN_TIME_KEYS = ("train.epochs", "train.learning_rate", "train.schedule", "train.class_weight")
@@ -17,10 +18,27 @@ class Revision:
     """A change to what some configs compute. It enters their ids, and no others."""
 
     summary: str  # completes "trained before …"
-    affects: Callable[[Config], bool]
+    # Where the config cannot tell, the data's identity or a plug-in's model does.
+    affects: Callable[[Config], bool] = lambda _: False
 
 
-REVISIONS: dict[str, Revision] = {}
+def _has_norms(config: Config) -> bool:
+    attention = config.attention
+    in_block = attention.block == "coordinate" or (
+        attention.block == "cbam" and getattr(attention, "spatial_norm", False)
+    )
+    return bool(in_block or config.model.backbone in ("convnet", "resnet"))
+
+
+REVISIONS = {
+    "norms": Revision("batch norm's statistics were measured afresh for each score", _has_norms),
+    "loaded-weights": Revision("the weights that a plug-in loads were kept"),
+    "copies": Revision("copies were kept from crossing the splits"),
+    "rare-classes": Revision("every class kept a training image"),
+    "pixels": Revision("deep or transparent pixels were scaled to be seen"),
+    "bands": Revision("all the bands of an image were kept"),
+    "orientation": Revision("turned TIFF files were read at their upright size"),
+}
 
 
 def revisions_for(config: Config) -> list[str]:
@@ -32,10 +50,11 @@ def fingerprint(value: Any) -> str:
 
 
 def computation_digest(
-    settings: Settings, data_digest: str, plugin_digests: Iterable[str], revisions: Iterable[str]
+    settings: Settings, data: DataIdentity, plugin_digests: Iterable[str], revisions: Iterable[str]
 ) -> str:
     """Released runs are found by this digest, so its form never changes."""
-    return fingerprint([1, settings, data_digest, sorted(plugin_digests), *sorted(revisions)])
+    extras = [*sorted(revisions), *sorted(data.splits.items())]
+    return fingerprint([1, settings, data.digest, sorted(plugin_digests), *extras])
 
 
 def architecture_digest(settings: Settings, data_digest: str) -> str:

@@ -3,10 +3,23 @@
 from collections.abc import Callable
 from typing import Any
 
+from cbam_cli.data.mark_style import MNIST_STYLE
+from cbam_cli.data.source import MNIST
 from cbam_cli.runs.records import FORMAT
+from cbam_cli.text.words import encodable
 
 Document = dict[str, Any]
-STEPS: dict[int, Callable[[Document], None]] = {}  # from each released format to the next
+
+
+def _from_format_1(document: Document) -> None:
+    if data := document.get("data"):  # an unfinished run has none
+        is_mnist = document["source"]["digest"] == MNIST and data["image_shape"] == [28, 28, 1]
+        data |= {"dropped": None, "pixel_range": None, "marks": MNIST_STYLE if is_mnist else None}
+        data["classes"] = [*map(encodable, data["classes"])]
+    document["source"]["name"] = encodable(document["source"]["name"])
+
+
+STEPS: dict[int, Callable[[Document], None]] = {1: _from_format_1}  # from each released format to the next
 
 
 def migrated(document: Document) -> Document:

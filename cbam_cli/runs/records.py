@@ -8,8 +8,9 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from cbam_cli.config.schema import Config, Settings
+from cbam_cli.data.mark_style import MarkStyle
 
-FORMAT = 1
+FORMAT = 2
 MOST_VALUES = 2**29  # in one image; Pillow refuses larger files
 
 
@@ -20,6 +21,7 @@ class Record(BaseModel):
 class SourceRecord(Record):
     name: str
     digest: str
+    splits: dict[str, str] = {}  # a digest of the rows of each split that copies have changed
 
 
 class Spec(Record):
@@ -38,7 +40,7 @@ class Spec(Record):
     revisions: list[str] = []
 
     def as_json(self) -> dict[str, Any]:
-        values = self.model_dump(exclude={"config"}) | {"config": self.config.document()}
+        values = self.model_dump(mode="json", exclude={"config"}) | {"config": self.config.document()}
         return {key: values[key] for key in type(self).model_fields}
 
     def with_seed(self, seed: int) -> Self:
@@ -73,11 +75,16 @@ class DataRecord(Record):
     image_shape: Annotated[list[PositiveInt], Field(min_length=3, max_length=3)]
     background: float
     class_counts: dict[str, list[NonNegativeInt]]  # by split
+    dropped: NonNegativeInt | None  # copies that left a split; None if none were looked for
+    pixel_range: Annotated[tuple[float, float] | None, Field(strict=False)]
+    marks: MarkStyle | None
 
     @model_validator(mode="after")
     def _require_sense(self) -> Self:
         if math.prod(self.image_shape) > MOST_VALUES:
             raise ValueError("image_shape is larger than any image")
+        if self.pixel_range and self.pixel_range[0] >= self.pixel_range[1]:
+            raise ValueError("pixel_range is empty")
         for split in {"train", "test", *self.class_counts}:
             counts = self.class_counts.get(split, [])
             if len(counts) != len(self.classes) or not any(counts):

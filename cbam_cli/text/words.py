@@ -35,3 +35,9 @@ def printable(text: str) -> str:
 def encodable(text: str) -> str:
     """With the bytes of a file name that is not UTF-8 written out, as in `caf\\xe9`."""
     return re.sub(r"[\ud800-\udfff]", lambda match: f"\\x{ord(match[0]) % 256:02x}", text)
+
+
+def screenful(lines: Sequence[str]) -> str:
+    """The end of a message: a line for each, up to as many as a screen shows."""
+    shown = [*map(printable, lines[:20]), *([f"and {len(lines) - 20:,} more"] if len(lines) > 20 else [])]
+    return "".join(f"\n  {line}" for line in shown)

@@ -35,10 +35,12 @@ def unusable_card() -> str | None:
 
 
 @cache
-def select(request: str, threads: int) -> Device:
+def select(request: str, threads: int, trains: bool) -> Device:
     """`request` is auto, cpu, gpu or gpu:N."""
-    tf.config.threading.set_intra_op_parallelism_threads(threads)
-    tf.config.threading.set_inter_op_parallelism_threads(1)
+    # Splitting an operation over threads changes the order of its sums. Running several at once does not,
+    # so training gives the same weights on any number of threads.
+    tf.config.threading.set_intra_op_parallelism_threads(1 if trains else threads)
+    tf.config.threading.set_inter_op_parallelism_threads(threads if trains else 1)
     gpus = [] if request == "cpu" else tf.config.list_physical_devices("GPU")
     if request in ("auto", "cpu") and not gpus:
         tf.config.set_visible_devices([], "GPU")

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from cbam_cli.layers.layout import CHANNELS_LAST, Tensor
 from cbam_cli.models.building import without_softmax
+from cbam_cli.models.private import local_training_flags
 from cbam_cli.models.starting_weights import named_layers
 from cbam_cli.training.fast import batch_last
 from cbam_cli.training.fast.fused_norm import fuse_batch_norms
@@ -62,9 +63,8 @@ class Network:
 
     def forward(self, weights: Sequence[Tensor], pixels: Tensor, training: bool) -> tuple[Tensor, Tensor]:
         """The logits for uint8 images, and the layers' own penalties. Training updates the statistics."""
-        with keras.StatelessScope(
-            list(zip(self.trainable, weights, strict=True)), collect_losses=True
-        ) as scope:
+        values = list(zip(self.trainable, weights, strict=True))
+        with keras.StatelessScope(values, collect_losses=True) as scope, local_training_flags():
             if self.layout is batch_last.BATCH_LAST:
                 logits = batch_last.forward(self.model, pixels, training)
             else:

@@ -12,7 +12,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from cbam_cli.config.schema import Config
-from cbam_cli.data.dataset import Dataset, Pixels
+from cbam_cli.data.dataset import Pixels, Split
 from cbam_cli.errors import RunError
 from cbam_cli.metrics.tally import Floats
 from cbam_cli.models.building import build_model
@@ -23,6 +23,7 @@ from cbam_cli.training.inference import Inference
 from cbam_cli.training.loop import Loop
 from cbam_cli.training.network import Network
 from cbam_cli.training.noise import reseed_noise
+from cbam_cli.training.norm_statistics import NormStatistics, images_to_measure
 
 VERSIONS = {"tensorflow": tf.__version__, "keras": keras.__version__, "numpy": np.__version__}
 
@@ -30,6 +31,7 @@ VERSIONS = {"tensorflow": tf.__version__, "keras": keras.__version__, "numpy": n
 @dataclass(frozen=True)
 class Program:
     loop: Loop
+    norms: NormStatistics
     inference: Inference
 
 
@@ -37,16 +39,28 @@ _programs: dict[str, Program] = {}  # by architecture; the pool retires a worker
 
 
 class Session:
-    def __init__(self, config: Config, dataset: Dataset, device: Device, architecture: str) -> None:
-        self.config, self.dataset = config, dataset
-        self._model = build_model(config, dataset.image_shape, len(dataset.classes))
+    def __init__(
+        self, config: Config, splits: dict[str, Split], classes: int, device: Device, architecture: str
+    ) -> None:
+        self.config, self.splits, self._classes = config, splits, classes
+        self._model = build_model(config, splits["train"].images.shape[1:], classes)
+        self._starting_weights = self._model.get_weights()
         if architecture not in _programs:
             is_small = BACKBONES[config.model.backbone].is_small
             network = Network(self._model, is_small=is_small, on_gpu=device.name != "cpu")
-            _programs[architecture] = Program(Loop(network, config.train), Inference(network))
-        self._loop, self._inference = _programs[architecture].loop, _programs[architecture].inference
+            norms = NormStatistics(network, config.train.batch_size)
+            _programs[architecture] = Program(Loop(network, config.train), norms, Inference(network))
+        self._program = _programs[architecture]
+        self._loop = self._program.loop
         self._loop.restart(self._model)
-        self._resident = self._loop.resident(dataset.train)
+        self._resident = self._loop.resident(splits["train"])
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # A plug-in may load its layers once, and put the same ones into the next run's model.
+        self._model.set_weights(self._starting_weights)
 
     @property
     def network(self) -> Network:
@@ -66,18 +80,20 @@ class Session:
 
     def train_epoch(self, epoch: int, report: Callable[[float], None]) -> dict[str, float]:
         """Epochs count from 1. `report` hears what share of this one is done."""
-        config, dataset = self.config, self.dataset
-        plan = plan_epoch(config.train, dataset.train, len(dataset.classes), config.seed, epoch)
+        config, train = self.config, self.splits["train"]
+        plan = plan_epoch(config.train, train, self._classes, config.seed, epoch)
         self._loop.compile(self._resident, plan)
         reseed_noise(self.network.noise, config.seed, epoch)
         started = time.perf_counter()
         loss, accuracy = self._loop.epoch(self._resident, plan, report)
         seconds = round(time.perf_counter() - started, 4)
         _require_finite(math.isfinite(loss) and np.isfinite(self.network.flat.numpy()).all(), epoch)
+        count = images_to_measure(len(train), epoch, is_last=epoch == config.train.epochs)
+        self._program.norms.measure(train.images, config.seed, count)
         return {"epoch": epoch, "train_loss": loss, "train_accuracy": accuracy, "seconds": seconds}
 
     def logits(self, images: Pixels, epoch: int) -> Floats:
-        logits = self._inference.logits(images)
+        logits = self._program.inference.logits(images)
         _require_finite(np.isfinite(logits).all(), epoch)
         return logits
 

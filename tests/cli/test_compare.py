@@ -3,9 +3,10 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 
-from tests.helpers import NONE, invented_scores
+from tests.helpers import NONE, edited, invented_scores
 
 
 def labels(comparison):
@@ -158,13 +159,20 @@ def test_names_hide_no_setting_and_mixed_devices_get_a_note(cbam, invent):
     ("metric", "score"), [("accuracy", "80.00%"), ("balanced_accuracy", "50.00%"), ("macro_f1", "44.44%")]
 )
 def test_unequal_classes_show_what_guessing_scores(cbam, invent, metric, score):
-    counts = {"train": [10, 90], "test": [20, 80]}
-    invent(
-        "",
-        [0.9],
-        data={"classes": ["a", "b"], "image_shape": [9, 9, 1], "background": 0.0, "class_counts": counts},
-    )
+    with edited(invent("", [0.9]) / "seed-0/result.json") as record:
+        record["data"]["class_counts"] = {"train": [90, 10], "test": [20, 80]}
     assert f"the largest, b, scores {score}" in cbam("compare", "--metric", metric).stdout
+    assert "the largest, b, scores 80.00%" in cbam("train").stdout
+
+
+def test_two_versions_of_one_file_are_told_apart(cbam, invent, digits):
+    arrays = dict(np.load(digits))
+    for count in (100, 200):
+        np.savez(cbam.folder / "d.npz", **{key: each[:count] for key, each in arrays.items()})
+        invent(f"data.path={cbam.folder / 'd.npz'}", [count / 1000])
+    titles = {row["mean"]: row["data"] for row in cbam.json("compare")["variants"]}
+    assert titles[0.1].startswith("d.npz (earlier version ")
+    assert titles[0.2].startswith("d.npz (current version ")
 
 
 def test_dry_run_collapses_idle_settings_and_trains_nothing(cbam, three):

@@ -1,5 +1,6 @@
 """`cbam show`, `cbam predict` and the report, on one set of trained runs."""
 
+import csv
 import ctypes
 import json
 import os
@@ -86,12 +87,20 @@ def test_predict_gives_the_models_own_answers(trained, cbam, mnist):
     assert [each["image"] for each in answers] == [*names, "ink.JPG"]
     assert [each["class"] for each in answers[:70]] == [str(each) for each in expected.argmax(axis=1)]
     assert [each["probability"] for each in answers[:70]] == pytest.approx(expected.max(axis=1), abs=1e-5)
-    assert all(
-        text in result.stderr
-        for text in ("broken.png: is not an image", "missing.png", "ink.JPG is unlike", "--invert")
+    assert answers[0]["probabilities"] == pytest.approx(
+        dict(zip("0123456789", expected[0], strict=True)), abs=1e-5
     )
-    inverted = cbam("predict", run, "ink.JPG", "--invert")
-    assert (inverted.stdout.splitlines()[2].split()[:2], inverted.stderr) == (["ink.JPG", "7"], "")
+    assert answers[-1]["class"] == "7"
+    assert all(
+        text in result.stderr for text in ("broken.png: is not an image", "missing.png", "matched 1 image ")
+    )
+
+    (cbam.folder / "negatives/deeper").mkdir(parents=True)
+    Image.fromarray(255 - images[0, ..., 0]).save(cbam.folder / "negatives/deeper/a.png")
+    result = cbam("predict", run, "negatives", "0.png", "--invert", "--as-is", "--format=csv")
+    inverted, spoilt = csv.DictReader(result.stdout.splitlines())
+    assert (inverted["image"], result.stderr) == ("negatives/deeper/a.png", "")
+    assert float(inverted["p_7"]) == pytest.approx(expected[0, 7], abs=1e-5) != float(spoilt["p_7"])
 
 
 def test_a_users_colour_folders_from_training_to_prediction(cbam):

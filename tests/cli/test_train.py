@@ -15,7 +15,7 @@ REOPEN = """
 import sys, keras, cbam_cli.layers
 from cbam_cli.data.loading import load
 from cbam_cli.data.source import Source
-test = load(Source("mnist")).test
+test = load(Source("mnist")).split("test")
 guesses = keras.models.load_model(sys.argv[1]).predict(test.images / 255, 1000, verbose=0).argmax(axis=1)
 print((guesses == test.labels).mean())
 """
@@ -33,7 +33,7 @@ def test_the_reference_model_learns_mnist(reference):
     cbam, record, said = reference
     assert record["test_accuracy"] >= 0.974
     expected = {
-        "format": 1,
+        "format": 2,
         "variant": "combination+spatial",
         "parameters": 27_278,
         "device": "cpu",

@@ -12,7 +12,8 @@ from PIL.Image import Resampling
 
 import cbam_cli.data
 from cbam_cli.data.copies import copy_sets
-from cbam_cli.data.fingerprints import Pixels, fingerprint, fingerprints
+from cbam_cli.data.dataset import Pixels
+from cbam_cli.data.fingerprints import fingerprints
 from cbam_cli.data.neighbours import TREES, near_pairs
 
 
@@ -20,6 +21,10 @@ from cbam_cli.data.neighbours import TREES, near_pairs
 def digits() -> Pixels:
     path = Path(cbam_cli.data.__file__).parent / "mnist" / "train-images-idx3-ubyte.gz"
     return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16).reshape(-1, 28, 28, 1)
+
+
+def fingerprint(image):
+    return fingerprints(np.atleast_3d(np.asarray(image))[None])
 
 
 def noise(*shape: int, seed: int = 0) -> Pixels:

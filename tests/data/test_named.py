@@ -14,7 +14,7 @@ from cbam_cli.data.cluttered import cluttered
 from cbam_cli.data.download import Remote, fetch
 from cbam_cli.data.source import Source
 from cbam_cli.errors import InputError
-from cbam_cli.events import Progress, ignore
+from cbam_cli.events import Notice, Progress, ignore
 from tests.data.samples import X, Y
 from tests.helpers import idx
 
@@ -67,8 +67,8 @@ def test_processes_share_one_download_and_cifar_reads_as_colour(server):
         assert len(set(pool.map(fetch, [server.remote] * 3))) == 1
     dataset = named.cifar10(ignore, server.remote)
     assert server.requests == 1
-    assert (dataset.train.labels.tolist(), dataset.test.labels.tolist()) == ([1, 0], [2])
-    assert dataset.train.images[0, 31, 0].tolist() == [10, 20, 30]
+    assert (dataset.split("train").labels.tolist(), dataset.split("test").labels.tolist()) == ([1, 0], [2])
+    assert dataset.split("train").images[0, 31, 0].tolist() == [10, 20, 30]
 
 
 def test_a_download_is_announced_and_reports_its_progress(server):
@@ -77,7 +77,7 @@ def test_a_download_is_announced_and_reports_its_progress(server):
     assert events[0].text.startswith("downloading cifar10 from http://127.0.0.1")
     last = [each for each in events if isinstance(each, Progress)][-1]
     assert last.done == last.total > 0
-    assert events[-1].text.endswith("MB")
+    assert any(isinstance(each, Notice) and each.text.endswith("MB") for each in events)
 
 
 def test_a_cut_download_says_where_to_put_the_files(server, tmp_path):

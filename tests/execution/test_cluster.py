@@ -123,8 +123,8 @@ def test_a_worker_with_another_version_is_refused_by_name(cbam, cluster, quick):
 def test_a_worker_on_another_python_is_refused_in_a_line(cbam, cluster, quick):
     preload = """
 import distributed.versions
-real = distributed.versions.get_system_info
-distributed.versions.get_system_info = lambda: real() | {"python": "3.99.0.final.0"}
+info = distributed.versions.get_system_info() | {"python": "3.99.0.final.0"}
+distributed.versions.get_system_info = lambda: info
 """
     cluster.add_worker(
         "future", {"DASK_DISTRIBUTED__WORKER__PRELOAD": repr([str(cbam.write("p.py", preload))])}

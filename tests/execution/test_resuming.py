@@ -1,10 +1,12 @@
 """Checkpoints, through the command."""
 
 import json
+import os
 
 import numpy as np
 import pytest
 
+from cbam_cli.system.machine import usable_cores
 from tests.helpers import read_until, weights, without_times
 
 
@@ -57,3 +59,14 @@ def test_a_damaged_checkpoint_of_any_kind_starts_its_run_over(cbam, quick):
     result = cbam(*arguments, "--runs=hurt", "--format=json")
     assert result.stderr.count("The run starts over") == len(damages)
     assert without_times(json.loads(result.stdout)) == without_times(clean)
+
+
+def test_a_deep_run_has_the_same_weights_on_any_number_of_threads(cbam, quick):
+    sets = ["model.backbone=resnet", "attention.spatial=true", "train.epochs=1", "train.batch_size=128"]
+    arguments = ["train", *quick, *(f"--set={each}" for each in sets)]
+    every_core = cbam.json(*arguments)
+    one_core = cbam.json(
+        *arguments, "--runs=one", preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    )
+    assert (one_core["threads"], every_core["threads"]) == (1, usable_cores())
+    assert weights(cbam.folder / one_core["run"]) == weights(cbam.folder / every_core["run"])

@@ -1,8 +1,11 @@
+import json
 import shutil
 
+import keras
 import numpy as np
 import pytest
 
+import cbam_cli.layers  # noqa: F401
 from cbam_cli.plugins.source_files import Plugin
 from tests.helpers import EXAMPLE_PLUGIN, ROOT, weights
 
@@ -132,3 +135,44 @@ def test_a_plugins_keys_are_typed_and_shown(cbam, quick):
     assert "side=5 sizes=1,10 cap=null" in found["tables"][0]["notes"][0]
     picked = cbam.json("runs", "--where=attention.sizes=1,10", "--where=attention.pooling=hard")
     assert [row["id"] for row in picked["variants"]] == [found["variants"][1]["id"]]
+
+
+PRETRAINED = """
+import keras
+from cbam_cli import plugins
+
+SHARED = keras.models.load_model(keras.utils.get_file("base.keras", "{url}"))
+
+@plugins.backbone("loaded")
+def loaded(images, attend, frozen: bool = True):
+    SHARED.trainable = not frozen
+    return attend(SHARED(images), 1)
+"""
+
+
+def test_a_plugin_keeps_the_weights_that_it_loads_into_a_nested_model(cbam, quick):
+    layers = [keras.Input((28, 28, 1)), keras.layers.Conv2D(4, 5, 3), keras.layers.BatchNormalization()]
+    base = keras.Sequential(layers, name="base")
+    base.set_weights([np.random.default_rng(0).uniform(0.1, 0.2, each.shape) for each in base.weights])
+    base.save(cbam.folder / "base.keras")
+    plugin = cbam.write("p.py", PRETRAINED.format(url=(cbam.folder / "base.keras").as_uri()))
+    study = (
+        "model.backbone: loaded\nattention.spatial: true\nstudy: {seeds: 2, vary: {model.frozen: [no, yes]}}"
+    )
+    arguments = [*quick, "--set=train.learning_rate=1e-4", "--jobs=1", "--plugin", plugin]
+    result = cbam(
+        "compare", cbam.write("s.yaml", study), *arguments, env={"KERAS_HOME": str(cbam.folder / "home")}
+    )
+    assert (cbam.folder / "home/datasets/base.keras").exists()
+    assert "warning" not in result.stderr
+    for path in cbam.finished():
+        record, trained = json.loads(path.read_text()), keras.models.load_model(path.with_name("model.keras"))
+        moved = [
+            np.abs(a - b).max()
+            for a, b in zip(trained.get_layer("base").get_weights(), base.get_weights(), strict=True)
+        ]
+        if record["config"]["model"]["frozen"]:
+            assert (max(moved), record["revisions"]) == (0, ["loaded-weights"])
+        else:
+            assert 0 < moved[0] < 40 * 1.5e-4  # as far as 40 of Adam's steps can go
+        assert record["gates"] == ["channel", "spatial"]

@@ -43,7 +43,14 @@ def test_identity_follows_what_takes_effect(read):
 # An id covers only what differs from these, and a stored run that lacks a key is read as having its default.
 # So a new key's default must be the earlier behaviour, and a changed default needs an entry in REVISIONS.
 DEFAULTS = {
-    "data": {"name": "mnist", "size": "original", "train_size": "all", "validation": 0.0},
+    "data": {
+        "name": "mnist",
+        "size": "original",
+        "train_size": "all",
+        "validation": 0.0,
+        "duplicates": "drop",
+        "columns": {},
+    },
     "train": {
         "epochs": 10,
         "batch_size": 32,
@@ -97,3 +104,18 @@ def test_a_revision_changes_the_ids_that_it_affects_and_marks_their_earlier_runs
     scores = {row["variant"]: row["scores"] for row in comparison.rows}
     assert scores == {"max": [0.6], "eca": [0.7], "eca (outdated)": [0.5]}
     assert "trained before ECA was mended" in comparison.text()
+
+
+@pytest.mark.parametrize(
+    ("sets", "revisions"),
+    [
+        ("attention.spatial=true attention.spatial_kernel=7", []),
+        ("attention.block=eca", []),
+        ("attention.spatial_norm=true", []),
+        ("attention.spatial=true attention.spatial_norm=true", ["norms"]),
+        ("attention.block=coordinate", ["norms"]),
+        ("attention.pooling=none model.backbone=resnet", ["norms"]),
+    ],
+)
+def test_only_configs_with_batch_norm_have_its_revision(sets, revisions):
+    assert job_for(configured(sets)).spec.revisions == revisions

@@ -15,5 +15,4 @@ class Attend(Protocol):
 def normed_conv(features: Tensor, channels: int, stride: int, name: str, kernel: int | None = None) -> Tensor:
     kernel = kernel or max(3, stride + 1)  # wider than the stride, so that no pixel is skipped
     features = layers.Conv2D(channels, kernel, stride, "same", use_bias=False, name=f"{name}_conv")(features)
-    # Keras's momentum of 0.99 leaves the statistics stale after a short run.
     return layers.BatchNormalization(momentum=0.9, epsilon=1e-5, name=f"{name}_norm")(features)
