@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, stress, training
+from benchmarks import calibration, commands, stress, training
 from benchmarks.measure import Bench
 from cbam_cli.system import machine
 
@@ -14,20 +14,30 @@ SUITES = {
     for suite in (
         *(training.epoch, training.process, training.study, training.wide, training.layers, training.deep),
         *(commands.commands, commands.large, commands.cluster, stress.stress),
+        *(calibration.coverage, calibration.folds_coverage),
     )
 }
 
-parser = argparse.ArgumentParser(description="Time cbam beside its peers, and print Markdown tables.")
-parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; by default, all")
-parser.add_argument("--rounds", type=int, default=3)
-parser.add_argument("--torch-python", default=sys.executable, help="a Python that has torch")
-parser.add_argument("--jax-python", default=sys.executable, help="a Python that has flax and optax")
-options = parser.parse_args()
-if unknown := set(options.suites) - SUITES.keys():
-    parser.error(f"no suite is called {min(unknown)}")
 
-print(f"{machine.cpu_name()}, {machine.usable_cores()} cores\n")
-with tempfile.TemporaryDirectory() as scratch:
-    bench = Bench(Path(scratch), options.rounds, options.torch_python, options.jax_python)
-    for name in options.suites or SUITES:
-        SUITES[name](bench)
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time cbam beside its peers, and print Markdown tables.")
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; by default, all")
+    parser.add_argument("--scratch", type=Path, help="a folder to keep the runs in")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--torch-python", default=sys.executable, help="a Python that has torch")
+    parser.add_argument("--jax-python", default=sys.executable, help="a Python that has flax and optax")
+    options = parser.parse_args()
+    if unknown := set(options.suites) - SUITES.keys():
+        parser.error(f"no suite is called {min(unknown)}")
+
+    print(f"{machine.cpu_name()}, {machine.usable_cores()} cores\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(
+            options.scratch or Path(scratch), options.rounds, options.torch_python, options.jax_python
+        )
+        for name in options.suites or SUITES:
+            SUITES[name](bench)
+
+
+if __name__ == "__main__":
+    main()

@@ -113,6 +113,14 @@ def _printable(value: str) -> str:
     return value
 
 
+def _pattern(value: str) -> str:
+    try:
+        re.compile(value)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(error) from None
+    return value
+
+
 def _pair(value: Any) -> Any:
     if word(value) == "original":
         return "original"
@@ -151,3 +159,11 @@ Augmentations = Annotated[
     Field(description="none, shift, flip, or [shift, flip]"),
 ]
 Columns = dict[Literal["image", "label", "split", "group"], Annotated[str, Field(min_length=1)]]
+Folds = Annotated[
+    Annotated[int, Field(ge=2, le=100)] | None, Field(description="none, or a whole number from 2 to 100")
+]
+Pattern = Annotated[
+    Annotated[str, AfterValidator(_pattern)] | None,
+    BeforeValidator(lambda value: None if word(value) == "none" else value),
+    Field(description="a regular expression, such as 'patient(\\d+)'"),
+]

@@ -164,6 +164,7 @@ def invent_runs(runs, sets, accuracies, **others):
         counts = {"train": [50, 50], "test": [10, 10]}
         record = job.spec.as_json() | {
             "history": history,
+            "trials": [],
             "parameters": 100,
             "multiply_adds": 1000,
             "class_accuracy": [accuracy, accuracy],

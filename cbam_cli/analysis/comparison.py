@@ -5,12 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cbam_cli.analysis.data_titles import data_titles
+from cbam_cli.analysis.families import default_baselines
+from cbam_cli.analysis.jackknife import Jackknife
 from cbam_cli.analysis.labels import labels, missed_revisions
 from cbam_cli.analysis.question import Question
 from cbam_cli.analysis.rows import Row, row_named
-from cbam_cli.analysis.statistics import judge
+from cbam_cli.analysis.statistics import FEWEST_SEEDS, difference
+from cbam_cli.analysis.verdicts import Contrast, judge
 from cbam_cli.errors import InputError
 from cbam_cli.runs.variants import Variant
+
+# In cross-validation the images also decide what is learnt, which a jackknife of the answers cannot see.
+FOLDS_WIDENING = 1
 
 
 @dataclass
@@ -23,7 +29,6 @@ class Group:
     requested: Row | None  # the baseline that was asked for
     rows: list[Row] = field(default_factory=list)  # those with scores
     left_out: list[tuple[Row, str]] = field(default_factory=list)
-    baseline: Row | None = None
 
 
 def labelled(variants: Iterable[Variant], question: Question) -> list[Group]:
@@ -55,13 +60,30 @@ def compared(variants: Iterable[Variant], question: Question) -> list[Group]:
                 group.left_out.append((row, why))
             else:
                 group.rows.append(row)
-        requested = [row for row in group.rows if row is group.requested]
-        plain = [row for row in group.rows if row.spec.block_label == "none"]
-        group.baseline = next(iter(requested or plain or group.rows), None)
-        if group.baseline:
-            others = [row for row in group.rows if row is not group.baseline]
-            scores, is_lower_better = [row.scores for row in others], question.measure.better == "lower"
-            judgements = judge(group.baseline.scores, scores, question.margin / 100, is_lower_better)
-            for row, judgement in zip(others, judgements, strict=True):
-                row.judgement = judgement
+        _judge(group)
     return groups
+
+
+def _judge(group: Group) -> None:
+    question, jackknife, contrasts = group.question, Jackknife(), {}
+    baselines = default_baselines(group.rows)
+    for row in group.rows:
+        baseline = row.baseline = (
+            group.requested if group.requested in group.rows and group.requested else baselines[row]
+        )
+        row.covers_images = row.has_predictions and baseline.has_predictions
+        if baseline is row:
+            continue
+        deviations = None
+        if min(len(row.runs), len(baseline.runs)) >= FEWEST_SEEDS:
+            deviations = jackknife.deviations(baseline, row)
+            row.covers_images = deviations is not None
+        widening = FOLDS_WIDENING if row.spec.config.data.folds else 1
+        contrasts[row] = Contrast(
+            *difference(baseline.scores, row.scores, deviations, widening),
+            row.has_failed,
+            baseline.has_failed,
+        )
+    judgements = judge(list(contrasts.values()), question.margin / 100, question.measure.better == "lower")
+    for row, judgement in zip(contrasts, judgements, strict=True):
+        row.judgement = judgement

@@ -23,7 +23,10 @@ def data_titles(specs: Sequence[Spec], split: str) -> list[str]:
             details.append(f"validation={spec.config.data.validation:g}")
         if len({each.source.splits.get(split) for each in twins}) > 1:
             rows = spec.source.splits.get(split)
-            details.append(f"{split} set {rows[:6]}" if rows else f"{split} set drawn image by image")
+            plain = f"plain {split} set"
+            details.append(
+                "cross-validated" if spec.config.data.folds else f"{split} set {rows[:6]}" if rows else plain
+            )
         titles.append(f"{spec.source.name} ({', '.join(details)})" if details else spec.source.name)
     return titles
 

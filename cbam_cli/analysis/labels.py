@@ -1,14 +1,13 @@
 """Names a table's rows from their settings, so that no difference between two rows goes unshown."""
 
-import json
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from cbam_cli.plugins.sections import PAPER
 from cbam_cli.runs.identity import fingerprint, revisions_for
 from cbam_cli.runs.records import Spec
 from cbam_cli.runs.variants import Variant
+from cbam_cli.text.words import setting_text
 
 
 def labels(variants: Sequence[Variant], outdated: Collection[Variant]) -> list[tuple[str, str]]:
@@ -59,7 +58,7 @@ def missed_revisions(variants: Sequence[Variant]) -> dict[Variant, list[str]]:
 def shared_settings(specs: Sequence[Spec]) -> list[str]:
     """What all rows have in common that is not the default, and that no label shows."""
     implied = set.intersection(*map(_implied, specs))
-    return _terms(specs[0], specs[0].settings.keys() - _differing(specs) - implied)
+    return _terms(specs[0], specs[0].settings.keys() - _differing(specs) - implied - {"study.tune"})
 
 
 def _implied(spec: Spec) -> set[str]:
@@ -72,6 +71,8 @@ def _implied(spec: Spec) -> set[str]:
 
 def _differing(specs: Sequence[Spec]) -> set[str]:
     keys = {key for spec in specs for key in spec.settings}
+    if all("study.tune" in spec.settings for spec in specs):
+        keys.remove("study.tune")  # the table has a column for that
     return {
         key for key in keys if any(each.settings.get(key) != specs[0].settings.get(key) for each in specs)
     }
@@ -84,11 +85,5 @@ def _terms(spec: Spec, keys: set[str]) -> list[str]:
     for key, value in spec.settings.items():
         if key in keys:
             field = key.rpartition(".")[2]
-            terms.append(f"{field if fields[field] == 1 else key}={_text(value)}")
+            terms.append(setting_text(field if fields[field] == 1 else key, value))
     return terms
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return ",".join(map(_text, value))
-    return value if isinstance(value, str) else json.dumps(value)

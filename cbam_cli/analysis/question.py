@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from cbam_cli.config.schema import Config
 from cbam_cli.errors import InputError
 from cbam_cli.metrics import METRICS, Metric
 
@@ -33,10 +34,12 @@ class Question:
     def title(self) -> str:
         return f"{self.split} {self.measure.title}"
 
-    def why_unanswerable(self, epochs: int, has_validation: bool) -> str | None:
+    def why_unanswerable(self, config: Config, epochs: int, has_validation: bool) -> str | None:
         """By a run of this kind."""
         if self.split == "validation" and not has_validation:
             return "has no validation split; set data.validation"
+        if self.split == "validation" and config.study.tune:
+            return "was tuned on its validation images, so they would flatter it"
         if self.epoch and self.epoch > epochs:
             return f"ends at epoch {epochs}, before --epoch {self.epoch}"
         if self.epoch and self.epoch < epochs and has_validation and self.split == "test":

@@ -1,15 +1,23 @@
 """A variant as a table sees it: with a label, and its scores for one question."""
 
 import statistics
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from cbam_cli.analysis.question import Question
-from cbam_cli.analysis.statistics import Judgement, sd
+from cbam_cli.analysis.statistics import sd
+from cbam_cli.analysis.verdicts import Judgement
+from cbam_cli.config.schema import Settings
 from cbam_cli.errors import InputError
+from cbam_cli.runs.prediction_file import prediction_file
 from cbam_cli.runs.records import Epoch, Result, Spec, StoredRun
 from cbam_cli.runs.variants import Variant
+
+if TYPE_CHECKING:
+    from cbam_cli.runs.predictions import StoredAnswers
 
 
 @dataclass(eq=False)
@@ -20,6 +28,12 @@ class Row:
     missed_revisions: list[str]  # the changes that its runs were trained before
     question: Question
     judgement: Judgement = field(default_factory=lambda: Judgement("baseline"))
+    baseline: "Row" = field(init=False, repr=False)
+    covers_images: bool = False  # whether its interval does, or would
+    problems: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.baseline = self
 
     @property
     def spec(self) -> Spec:
@@ -38,10 +52,12 @@ class Row:
     def why_left_out(self) -> str | None:
         question = self.question
         for run in self.runs:
-            if why := question.why_unanswerable(len(run.result.history), run.result.has_validation):
+            if why := question.why_unanswerable(
+                run.result.config, len(run.result.history), run.result.has_validation
+            ):
                 return why
         if len(self.scores) < len(self.runs):
-            return f"was stored without its {question.title}; `cbam train --force` measures it"
+            return f"has no {question.title}: it is undefined here, or needs the predictions"
         return None
 
     @cached_property
@@ -51,9 +67,65 @@ class Row:
     @cached_property
     def scores(self) -> dict[int, float]:
         """By seed."""
-        found = (history[-1].score(self.question.split, self.question.metric) for history in self.histories)
+        split, metric = self.question.split, self.question.metric
+        found = [history[-1].score(split, metric) for history in self.histories]
+        if None in found and (answers := self.answers()):  # the metric is newer than the run
+            found = [
+                each.tally().scores().get(metric) if score is None else score
+                for score, each in zip(found, answers, strict=True)
+            ]
         pairs = zip(sorted(self.variant.runs), found, strict=True)
         return {seed: score for seed, score in pairs if score is not None}
+
+    @property
+    def has_predictions(self) -> bool:
+        return all(self._prediction_files)
+
+    def answers(self) -> "list[StoredAnswers] | None":
+        """Each run's, for this question. None unless all have them."""
+        if not self.has_predictions:
+            return None
+        from cbam_cli.runs.predictions import StoredAnswers
+
+        pairs, question = zip(self._prediction_files, self.runs, strict=True), self.question
+        try:
+            answers = [
+                StoredAnswers(path, run, question.split, question.epoch) for path, run in pairs if path
+            ]
+        except InputError as error:
+            self.problems.append(str(error))
+            return None
+        return answers if all(each.has_epoch for each in answers) else None
+
+    @cached_property
+    def _prediction_files(self) -> list[Path | None]:
+        return [prediction_file(run) for run in self.runs]
+
+    @property
+    def test_size(self) -> int:
+        return sum(self.result.data.class_counts[self.question.split])
+
+    @property
+    def has_failed(self) -> bool:
+        return any(self.variant.failures.values())
+
+    @cached_property
+    def tuned(self) -> Settings:
+        """The candidate that was chosen most often, over the seeds and folds."""
+        chosen = [trial.settings for run in self.runs for trial in run.result.trials if trial.chosen]
+        counts = Counter(map(repr, chosen))
+        return max(chosen, key=lambda settings: counts[repr(settings)], default={})
+
+    @property
+    def tuned_at_edge(self) -> list[str]:
+        """The keys for which a value beyond the list might have been chosen."""
+        lists = self.spec.config.study.tune
+        numbers = {
+            key: value
+            for key, value in self.tuned.items()
+            if value and {*map(type, lists[key])} <= {int, float}
+        }
+        return [key for key, value in numbers.items() if value in (min(lists[key]), max(lists[key]))]
 
     @property
     def mean(self) -> float:

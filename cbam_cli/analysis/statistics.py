@@ -1,12 +1,17 @@
-"""Differences between variants over seeds, and what may be claimed from them."""
+"""The difference between two variants, with an interval that covers both the seeds and the test images.
 
-import bisect
+The method is that of reader studies in radiology, with seeds as the readers: Obuchowski and Rockette
+(1995), with the degrees of freedom of Hillis (2007).
+"""
+
 import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 Scores = Mapping[int, float]  # by seed
+Deviations = Mapping[int, Any]  # by seed: each score's jackknife deviations, over the same images or groups
 ALPHA = 0.05
 FEWEST_SEEDS = 3
 NO_VARIANCE = 1e-12  # equal differences of fractions can differ by rounding
@@ -17,62 +22,55 @@ class Test:
     low: float
     high: float
     p: float
-    sd: float  # of one seed's difference
     paired: bool
+    error: float  # the difference's standard error
+    freedom: float
+    sd: float  # of one seed's difference
+    image_variance: float  # the most that the choice of images plausibly adds, however many seeds there are
 
 
-@dataclass(frozen=True)
-class Judgement:
-    verdict: str
-    difference: float | None = None
-    test: Test | None = None
-    p_adjusted: float | None = None
-    seeds_needed: int | None = None
+def difference(
+    baseline: Scores,
+    variant: Scores,
+    deviations: tuple[Deviations, Deviations] | None = None,
+    widening: float = 1,
+) -> tuple[float, Test | None]:
+    """Paired on the shared seeds if there are three, and otherwise Welch's.
 
-
-def judge(
-    baseline: Scores, variants: Sequence[Scores], margin: float, lower_is_better: bool = False
-) -> list[Judgement]:
-    """Holm's correction covers the variants that could be tested."""
-    found = [difference(baseline, variant) for variant in variants]
-    adjusted = iter(holm([test.p for _, test in found if test]))
-    judgements = []
-    for estimate, test in found:
-        p, seeds = next(adjusted) if test else None, None
-        if test is None or p is None:
-            verdict = "untested"
-        elif p < ALPHA:
-            verdict = "better" if (estimate < 0) == lower_is_better else "worse"
-        elif -margin <= test.low and test.high <= margin:
-            verdict = "equivalent"
-        else:
-            verdict, seeds = "unclear", seeds_for(test.sd, margin / 2)
-        judgements.append(Judgement(verdict, estimate, test, p, seeds))
-    return judgements
-
-
-def difference(baseline: Scores, variant: Scores) -> tuple[float, Test | None]:
-    """A paired t test on the shared seeds if there are three, and otherwise Welch's."""
-    shared = [variant[seed] - baseline[seed] for seed in sorted(variant.keys() & baseline.keys())]
+    `deviations` are the baseline's and the variant's. Without them the interval covers the seeds alone.
+    `widening` multiplies the images' share of the variance.
+    """
+    shared = sorted(variant.keys() & baseline.keys())
     paired = len(shared) >= FEWEST_SEEDS
-    samples = [shared] if paired else [list(variant.values()), list(baseline.values())]
+    samples = [list(variant.values()), list(baseline.values())]
+    if paired:
+        samples = [[variant[seed] - baseline[seed] for seed in shared]]
     estimate = statistics.fmean(samples[0]) - (0 if paired else statistics.fmean(samples[1]))
     if min(map(len, samples)) < FEWEST_SEEDS:
         return estimate, None
     variances = [sd(sample) ** 2 for sample in samples]
     shares = [variance / len(sample) for variance, sample in zip(variances, samples, strict=True)]
-    error = math.sqrt(sum(shares))
+    by_seeds = sum(shares)
+    by_images, uncertainty = (
+        _image_variance(*deviations, shared if paired else None) if deviations else (0, 0)
+    )
+    error = math.sqrt(by_seeds + widening * max(0, by_images))
     if error < NO_VARIANCE:
         return estimate, None
-    # Welch and Satterthwaite's formula, which gives n − 1 for a single sample.
-    freedom = error**4 / sum(
-        share**2 / (len(sample) - 1) for share, sample in zip(shares, samples, strict=True)
+    tests = [(error, math.inf)]
+    if by_seeds > NO_VARIANCE**2:
+        # Welch and Satterthwaite's formula, which gives n − 1 for a single sample.
+        freedom = by_seeds**2 / sum(
+            share**2 / (len(each) - 1) for share, each in zip(shares, samples, strict=True)
+        )
+        # With few seeds Hillis's interval can be the narrower, and then misses too often.
+        tests = [(error, freedom * (error**2 / by_seeds) ** 2), (math.sqrt(by_seeds), freedom)]
+    reach = max(critical(freedom) * each for each, freedom in tests)
+    p = max(_two_sided(estimate / each, freedom) for each, freedom in tests)
+    at_most = widening * max(0, by_images + 2 * uncertainty)
+    return estimate, Test(
+        estimate - reach, estimate + reach, p, paired, *tests[0], math.sqrt(sum(variances)), at_most
     )
-    from scipy import special  # scipy.stats has the same functions, and takes three times as long to import
-
-    reach = _critical(freedom) * error
-    p = 2 * float(special.stdtr(freedom, -abs(estimate) / error))
-    return estimate, Test(estimate - reach, estimate + reach, p, math.sqrt(sum(variances)), paired)
 
 
 def sd(values: Sequence[float]) -> float:
@@ -88,15 +86,30 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def seeds_for(spread: float, half_width: float) -> int:
-    """The fewest seeds whose interval would reach no further than `half_width` from its centre."""
-    counts = range(FEWEST_SEEDS, 10**9)
-    return FEWEST_SEEDS + bisect.bisect_left(
-        counts, True, key=lambda n: _critical(n - 1) * spread / math.sqrt(n) <= half_width
-    )
+def critical(freedom: float, alpha: float = ALPHA) -> float:
+    from scipy import special  # scipy.stats has the same functions, and takes three times as long to import
+
+    return float(special.stdtrit(min(freedom, 1e9), 1 - alpha / 2))
 
 
-def _critical(freedom: float) -> float:
+def _two_sided(t: float, freedom: float) -> float:
     from scipy import special
 
-    return float(special.stdtrit(freedom, 1 - ALPHA / 2))
+    return 2 * float(special.stdtr(min(freedom, 1e9), -abs(t)))
+
+
+def _image_variance(
+    baseline: Deviations, variant: Deviations, shared: list[int] | None
+) -> tuple[float, float]:
+    """The mean covariance between two seeds' differences, and its standard error."""
+    if shared:
+        terms = _mean_product([variant[seed] - baseline[seed] for seed in shared])
+    else:
+        across = sum(variant.values()) * sum(baseline.values()) / (len(variant) * len(baseline))
+        terms = _mean_product(list(variant.values())) + _mean_product(list(baseline.values())) - 2 * across
+    return float(terms.sum()), float(terms.std() * math.sqrt(len(terms)))
+
+
+def _mean_product(vectors: list[Any]) -> Any:
+    """Element by element, over all pairs of different vectors."""
+    return (sum(vectors) ** 2 - sum(each * each for each in vectors)) / (len(vectors) * (len(vectors) - 1))

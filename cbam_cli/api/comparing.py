@@ -18,13 +18,14 @@ from cbam_cli.data.library import Library
 from cbam_cli.errors import InputError, RunError
 from cbam_cli.events import Listener, Notice
 from cbam_cli.execution.plan import Plan
+from cbam_cli.execution.rescoring import rescore_if_possible
 from cbam_cli.execution.resolving import Resolver
 from cbam_cli.report import listings
 from cbam_cli.report.display import listening
 from cbam_cli.report.presentation import known_format
 from cbam_cli.runs.identity import fingerprint
 from cbam_cli.system.files import require_writable
-from cbam_cli.text.words import plural
+from cbam_cli.text.words import plural, setting_text
 
 Inputs = options.ConfigLike | Iterable[options.ConfigLike] | None
 
@@ -78,7 +79,7 @@ def compare(
     changes, conditions = options.changes(set), options.conditions(where)
     seeds, jobs = options.count("--seeds", seeds), options.count("--jobs", jobs)
     asked = (str(metric).lower(), str(split).lower(), options.count("--epoch", epoch), margin)
-    filters = [f"{key}={_text(value)}" for key, value in conditions]
+    filters = [setting_text(key, value) for key, value in conditions]
     with listening(listener, quiet) as listener:
         with closing(Resolver(root, options.plugins(plugin), listener)) as resolver:
             plan = _plan(resolver, inputs, changes, seeds, Where(conditions))
@@ -96,8 +97,11 @@ def compare(
             require_writable(folder)
             address = None if cluster is None else str(cluster)
             failures = _train_missing(plan, question, resolver.library, address, device, jobs, listener)
+            rescore_if_possible(
+                (run for each in plan.variants for run in each.runs.values()), resolver.plugins, listener
+            )
             result = Comparison(_scored(plan, question), folder, plan.blocked + failures)
-            repeated = {"set": [f"{key}={_text(value)}" for key, value in changes.items()], "where": filters}
+            repeated = {"set": [setting_text(key, value) for key, value in changes.items()], "where": filters}
             repeated |= {"seeds": options.several(seeds), "runs": options.several(runs)}
             command = _command(inputs, question, repeated | {"plugin": options.several(plugin)})
             result._save(command if report else None, listener)
@@ -148,13 +152,15 @@ def _train_missing(
     failures = 0
     with closing(pool):
         datasets = load_data(jobs, library)
-        reasons = [
-            question.why_unanswerable(
-                job.spec.config.train.epochs,
-                bool(job.spec.config.data.validation or "validation" in datasets[job.source].given),
+        reasons = []
+        for job in jobs:
+            config = job.spec.config
+            is_given = "validation" in datasets[job.source].given and not config.data.folds
+            reasons.append(
+                question.why_unanswerable(
+                    config, config.train.epochs, bool(config.data.validation) or is_given
+                )
             )
-            for job in jobs
-        ]
         if all(reasons) and all(row.why_left_out for row in rows if row.runs):
             raise InputError(f"no run could be scored: {labels[jobs[0].spec.digest]!r} {reasons[0]}")
         listener(
@@ -205,7 +211,3 @@ def _command(inputs: Sequence[Written], question: Question, repeated: dict[str, 
             words.append(f"--{key}={getattr(question, key)}")
     words += [f"--{option}={value}" for option, values in repeated.items() for value in values]
     return "\n".join([*files, shlex.join([*words, "--report"])])
-
-
-def _text(value: Any) -> str:
-    return ",".join(map(_text, value)) if isinstance(value, list) else str(value)

@@ -21,7 +21,7 @@ from cbam_cli.execution.setup import Setup
 from cbam_cli.execution.worker import Worker
 from cbam_cli.metrics.tally import log_probabilities
 from cbam_cli.report.presentation import Presentable
-from cbam_cli.runs.model_file import model_file
+from cbam_cli.runs.model_file import model_files
 from cbam_cli.runs.records import DataRecord, StoredRun
 from cbam_cli.text.tables import Table
 from cbam_cli.text.words import percent, plural
@@ -67,7 +67,7 @@ class UnreadableImagesError(InputError):
 def predict(
     run: StoredRun, setup: Setup, images: Any, invert: bool, as_is: bool, listener: Listener
 ) -> Answers:
-    model, data, answers, redrawn = model_file(run), run.result.data, Answers(), 0
+    models, data, answers, redrawn = model_files(run), run.result.data, Answers(), 0
     answers.title, inputs = run.result.variant, list(enumerate(_inputs(images, data.image_shape[2])))
 
     def attempt(numbered: tuple[int, Any]) -> tuple[str | int, Pixels, bool] | InputError:
@@ -91,8 +91,8 @@ def predict(
                     read.append(outcome)
             if read:
                 names, pixels, were_redrawn = zip(*read, strict=True)
-                logits = worker.call(tasks.logits, setup, listener, model, np.stack(pixels))
-                rows = np.exp(log_probabilities(logits)).tolist()
+                logits = worker.call(tasks.logits, setup, listener, models, np.stack(pixels))
+                rows = np.mean([np.exp(log_probabilities(fold)) for fold in logits], axis=0).tolist()
                 answers.extend(
                     _answer(name, row, data.classes) for name, row in zip(names, rows, strict=True)
                 )

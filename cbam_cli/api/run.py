@@ -18,6 +18,7 @@ from cbam_cli.text.words import quoted
 if TYPE_CHECKING:
     from cbam_cli.api.predicting import Answers
     from cbam_cli.api.showing import Inspection
+    from cbam_cli.runs.predictions import Predictions
 
 
 class Run(Presentable):
@@ -72,6 +73,22 @@ class Run(Presentable):
 
         with listening(listener, quiet) as listener:
             return predict(self._stored, self._setup(device), images, invert, as_is, listener)
+
+    def predictions(
+        self, split: str = "test", *, quiet: bool = False, listener: Listener | None = None
+    ) -> "Predictions":
+        """The last epoch's answer for each image of the `"test"` or `"validation"` split."""
+        from cbam_cli.execution.rescoring import predictions_of
+        from cbam_cli.runs.predictions import StoredAnswers
+
+        if split not in self._stored.result.splits[1:]:
+            raise InputError(
+                f"this run has predictions for {' and '.join(self._stored.result.splits[1:])}, not {split!r}"
+            )
+        with listening(listener, quiet) as listener:
+            return StoredAnswers(
+                predictions_of(self._stored, {}, self._plugins, listener), self._stored, split
+            ).predictions()
 
     def show(
         self,

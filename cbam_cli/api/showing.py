@@ -9,12 +9,13 @@ from cbam_cli.config.schema import Settings
 from cbam_cli.errors import InputError
 from cbam_cli.events import Listener, Notice
 from cbam_cli.execution import tasks
+from cbam_cli.execution.rescoring import predictions_of
 from cbam_cli.execution.setup import Setup
-from cbam_cli.execution.stored_data import splits_as_trained, stored_data
+from cbam_cli.execution.stored_data import as_trained, stored_data
 from cbam_cli.execution.worker import Worker
 from cbam_cli.report.presentation import Presentable
 from cbam_cli.report.run_tables import gate_table, layer_table
-from cbam_cli.runs.model_file import model_file
+from cbam_cli.runs.model_file import model_files
 from cbam_cli.runs.records import StoredRun
 from cbam_cli.runs.run_files import class_table, epoch_table
 from cbam_cli.system.files import require_writable
@@ -57,17 +58,31 @@ class Inspection(Presentable):
 
 
 def show(run: StoredRun, setup: Setup, changes: Settings, listener: Listener) -> Inspection:
-    model, data = model_file(run), stored_data(run.result, changes)
+    models, data = model_files(run), stored_data(run.result, changes)
     with Worker() as worker:
-        from cbam_cli.report.run_figures import draw_run  # slow, so while the worker starts
+        # These are slow to import, so they wait until the worker is starting.
+        from cbam_cli.inspection.findings import merged
+        from cbam_cli.report.prediction_table import write_prediction_table
+        from cbam_cli.report.run_figures import draw_run
+        from cbam_cli.runs.predictions import StoredAnswers
 
-        splits = splits_as_trained(run.result, data, listener)
-        found = worker.call(tasks.examine, setup, listener, model, splits["train"], splits["test"])
+        dataset, partitions = as_trained(run.result, data, listener)
+        folds = []
+        for model, partition in zip(models, partitions, strict=True):
+            train, test = (dataset.everything.take(partition.rows[split]) for split in ("train", "test"))
+            folds.append(worker.call(tasks.examine, setup, listener, model, train, test))
+    found = merged(folds)
     try:
         require_writable(folder := run.folder)
     except InputError:
         folder = Path(tempfile.mkdtemp(prefix="cbam-show-"))
-        listener(Notice(f"{run.folder} is read-only, so the pictures go to {folder}", "warning"))
+        listener(Notice(f"{run.folder} is read-only, so the files go to {folder}", "warning"))
     figures = draw_run(run.result, found, folder)
-    listener(Notice(f"saved {', '.join(each.name for each in figures)} in {folder}"))
+    saved = list(figures)
+    try:
+        answers = StoredAnswers(predictions_of(run, changes, setup.plugins, listener), run, "test")
+        saved.append(write_prediction_table(folder, answers.predictions()))
+    except InputError as error:
+        listener(Notice(str(error), "warning"))
+    listener(Notice(f"saved {', '.join(each.name for each in saved)} in {folder}"))
     return Inspection(run, found, figures)

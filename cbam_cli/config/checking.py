@@ -49,6 +49,8 @@ def checked(settings: Settings) -> Config:
     if parts["data"].path and "name" in by_section["data"]:
         raise SettingError("data.path", "and data.name both choose the data. Keep one of them")
     if not parts["data"].path:
+        if parts["data"].group:
+            raise SettingError("data.group", "needs your own files as data.path")
         if parts["data"].columns:
             raise SettingError("data.columns", "needs a CSV as data.path")
         parts["data"] = parts["data"].model_copy(update={"duplicates": Data().duplicates})  # it has no effect
@@ -59,6 +61,16 @@ def checked(settings: Settings) -> Config:
 
 def schema_of(section: str, settings: Settings) -> type[Section]:
     return FIXED[section] if section in FIXED else _entry(section, settings).schema
+
+
+def takes(key: str, settings: Settings) -> bool:
+    """False for a key of another block or backbone. An unknown key is left for `checked` to refuse."""
+    section, _, field = key.rpartition(".")
+    return (
+        section not in REGISTRIES
+        or field in schema_of(section, settings).model_fields
+        or key not in schemas_by_key()
+    )
 
 
 def allowed(field: FieldInfo) -> str | None:
@@ -88,7 +100,7 @@ def _entry(section: str, settings: Settings) -> Entry:
 def _unknown_key(key: str, settings: Settings) -> SettingError:
     known = schemas_by_key()
     if key not in known:
-        hint = suggestion(key, [*known, "study.seeds", "study.vary"])
+        hint = suggestion(key, [*known, "study.seeds", "study.vary", "study.tune"])
         return SettingError(key, f"is not a setting. {hint}")
     section = key.partition(".")[0]
     kind, entry = REGISTRIES[section].key, _entry(section, settings)

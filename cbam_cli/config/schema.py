@@ -11,9 +11,11 @@ from cbam_cli.values import (
     ANY_SPELLING,
     Augmentations,
     Columns,
+    Folds,
     Fraction,
     Name,
     NotNegative,
+    Pattern,
     Positive,
     Section,
     Seed,
@@ -36,6 +38,8 @@ class Data(Section):
     size: Size = "original"
     train_size: TrainSize = "all"
     validation: Fraction = 0.0
+    folds: Folds = None
+    group: Pattern = None
     duplicates: Annotated[Literal["drop", "keep"], ANY_SPELLING] = "drop"
     columns: Columns = Field(default={}, description="names for any of image, label, split and group")
 
@@ -49,6 +53,10 @@ class Train(Section):
     schedule: Annotated[Literal["constant", "cosine"], ANY_SPELLING] = "constant"
     augment: Augmentations = ()
     class_weight: Annotated[Literal["none", "balanced"], ANY_SPELLING] = "none"
+
+
+class Tuning(Section):
+    tune: dict[str, list[Any]] = Field(default={})  # the candidates for each key
 
 
 FIXED: dict[str, type[Section]] = {"": Top, "data": Data, "train": Train}  # the others have a registry
@@ -66,11 +74,16 @@ class Config(BaseModel):
     model: Backbone
     data: Data
     train: Train
+    study: Tuning = Field(default_factory=Tuning)
 
     def document(self) -> dict[str, Any]:
         """Plain data that reads back as this config."""
         sections = {name: _plain(getattr(self, name)) for name in SECTIONS}
         del sections["data"]["name" if self.data.path else "path"]
+        for section, _, key in (each.partition(".") for each in self.study.tune):
+            sections[section].pop(key, None)
+        if self.study.tune:
+            sections["study"] = {"tune": self.study.tune}
         return {**({"name": self.name} if self.name else {}), "seed": self.seed, **sections}
 
 
@@ -81,7 +94,9 @@ def changed_settings(config: Config) -> Settings:
         for name in SECTIONS
         for key, value in _plain(getattr(config, name), exclude_defaults=True).items()
     }
-    return {key: value for key, value in changed.items() if key not in ("data.path", "data.columns")}
+    unfixed = {"data.path", "data.columns", *config.study.tune}
+    tuning = {"study.tune": config.study.tune} if config.study.tune else {}
+    return {key: value for key, value in changed.items() if key not in unfixed} | tuning
 
 
 def dotted(section: str, key: str) -> str:

@@ -7,16 +7,16 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
-from cbam_cli.config.checking import SettingError, checked, schema_of, shown
+from cbam_cli.config.checking import SettingError, checked, shown, takes
 from cbam_cli.config.overrides import flattened, mapping, overridden
-from cbam_cli.config.schema import Config, Settings, schemas_by_key
+from cbam_cli.config.schema import Config, Settings
 from cbam_cli.config.suggestions import suggestion
-from cbam_cli.plugins.registry import REGISTRIES
-from cbam_cli.values import MAX_SEED, Count, Seed, read_as
+from cbam_cli.config.tuning import require_tunable, tuned
+from cbam_cli.values import MAX_SEED, Count, Seed, items, read_as
 
 MAX_RUNS = 10_000
 DEFAULT_SEEDS = 5
-KEYS = ("study.seeds", "study.variants", "study.vary", "study.baseline")
+KEYS = ("study.seeds", "study.variants", "study.vary", "study.baseline", "study.tune")
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,26 @@ class Study:
     variants: dict[str, Settings]
     vary: dict[str, list[Any]]
     baseline: str | None
+    tune: dict[str, list[Any]]
 
     @classmethod
     def parse(cls, section: Settings) -> "Study":
-        if unknown := section.keys() - KEYS:
+        if unknown := {
+            key for key in section.keys() - KEYS if not key.startswith(("study.vary.", "study.tune."))
+        }:
             raise SettingError(min(unknown), f"is not a setting. {suggestion(min(unknown), KEYS)}")
         named = mapping(section.get("study.variants"), "study.variants")
         variants = {name: flattened(each, f"study.variants.{name}") for name, each in named.items()}
-        varied = flattened(section.get("study.vary"), "study.vary")
-        vary = {key: values if isinstance(values, list) else [values] for key, values in varied.items()}
+        vary, tune = (_lists(section, key) for key in ("study.vary", "study.tune"))
+        require_tunable(tune)
         baseline = section.get("study.baseline")
         if not isinstance(baseline, str | None) or baseline == "":
             raise SettingError("study.baseline", f"must be a variant's name or label, not {shown(baseline)}")
-        study = cls(section.get("study.seeds", DEFAULT_SEEDS), variants, vary, baseline)
+        study = cls(section.get("study.seeds", DEFAULT_SEEDS), variants, vary, baseline, tune)
+        if both := tune.keys() & study.varied_keys():
+            raise SettingError(
+                min(both), "is both tuned and set by a variant or study.vary. Keep one of them"
+            )
         if "seed" in study.varied_keys():
             raise SettingError("seed", "cannot vary between variants. List the seeds under study.seeds")
         for key, values in vary.items():
@@ -57,22 +64,20 @@ class Study:
 
     def cells(self, base: Settings) -> list[tuple[str | None, Config]]:
         """Each variant's name, crossed with each combination of the varied keys."""
-        cells, known, unused = [], schemas_by_key(), set(self.vary)
+        cells, unused = [], {*self.vary, *self.tune}
         variants: list[tuple[str | None, Settings]] = [*self.variants.items()] or [(None, {})]
         for (name, changes), *values in itertools.product(variants, *self.vary.values()):
             varied = dict(zip(self.vary, values, strict=True))
             # A key that this cell's block or backbone lacks has no effect here, though it may in other cells.
-            varied = {
-                key: value
-                for key, value in varied.items()
-                if key not in known or _takes(key, base | changes | varied)
-            }
-            unused -= varied.keys()
-            config = checked(overridden(base, changes | varied))
+            varied = {key: value for key, value in varied.items() if takes(key, base | changes | varied)}
+            settings = overridden(base, changes | varied)
+            unused -= {*varied, *(key for key in self.tune if takes(key, settings))}
+            config = tuned(settings, self.tune)
             cells.append((name if name is None else checked({"name": name}).name, config))
         if unused:
             raise SettingError(
-                min(unused), "is varied, but is a setting of none of this study's blocks and backbones"
+                min(unused),
+                "is varied or tuned, but is a setting of none of this study's blocks and backbones",
             )
         return cells
 
@@ -99,6 +104,12 @@ def seed_list(seeds: Any, first: int, cells: int) -> list[int]:
     return list(chosen)
 
 
-def _takes(key: str, settings: Settings) -> bool:
-    section, _, field = key.rpartition(".")
-    return section not in REGISTRIES or field in schema_of(section, settings).model_fields
+def _lists(section: Settings, key: str) -> dict[str, list[Any]]:
+    """`--set study.tune.KEY=1,2` adds to what the file has."""
+    listed = flattened(section.get(key), key)
+    listed |= {
+        name.removeprefix(f"{key}."): items(each)
+        for name, each in section.items()
+        if name.startswith(f"{key}.")
+    }
+    return {name: values if isinstance(values, list) else [values] for name, values in listed.items()}

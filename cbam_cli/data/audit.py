@@ -8,11 +8,12 @@ from cbam_cli.config.schema import Data
 from cbam_cli.data.copies import copy_sets
 from cbam_cli.data.dataset import Dataset, Integers, Pixels
 from cbam_cli.data.fingerprints import fingerprints
+from cbam_cli.data.groups import groups_of
 from cbam_cli.data.images import decode, fitted, viewable
 from cbam_cli.data.loading import load
 from cbam_cli.data.scales import quantised_alone
 from cbam_cli.data.source import Source
-from cbam_cli.data.splits import partitioned
+from cbam_cli.data.splits import partitioned, partitions_of
 from cbam_cli.errors import InputError
 from cbam_cli.events import Listener
 
@@ -40,11 +41,12 @@ class Audit:
         )
         self.problems = list(self.dataset.findings.unreadable.values())  # why training would be refused
         try:
-            self.rows = partitioned(self.dataset, data, drop=False).rows
+            self.groups = groups_of(self.dataset, data)
+            self.rows = partitioned(self.dataset, data, is_audit=True).rows
         except InputError as error:
             raise InputError(f"{self.source.title}: {error}") from None
         try:
-            self.dropped = partitioned(self.dataset, data).dropped
+            self.dropped = partitions_of(self.dataset, data, 0)[0].dropped
         except InputError as error:
             self.dropped = 0
             self.problems.append(str(error))

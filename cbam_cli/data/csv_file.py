@@ -66,7 +66,7 @@ def read_csv(path: Path, content: bytes, named: Mapping[str, str], is_partial: b
     top = list(itertools.islice(rows, MOST_TITLE_ROWS + 2))
     for index, (_, cells) in enumerate(top[:-1]):
         if "label" in (columns := _roles(path, cells, named)) and len(columns) + len(cells) > 2:
-            if missing := named.keys() - columns.keys():
+            if missing := {role for role in named if named[role].lower() != "none"} - columns.keys():
                 raise InputError(f"{path}: has no column {named[min(missing)]!r}, only {_some(cells)}")
             return CsvFile(
                 path, cells, columns, itertools.chain(top[index + 1 :], rows), top[index + 1][1], delimiter

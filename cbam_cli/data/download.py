@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cbam_cli.errors import InputError
 from cbam_cli.events import Listener, Notice, Progress, ignore
+from cbam_cli.system.files import cache_folder
 from cbam_cli.system.locks import locked
 from cbam_cli.system.logs import silenced
 
@@ -15,6 +16,13 @@ class Remote:
     name: str
     url: str  # of the folder that holds the files
     files: dict[str, str]  # each one's SHA-256
+
+    @property
+    def folder(self) -> Path:
+        return Path(os.environ.get("CBAM_DATA") or cache_folder()).expanduser() / self.name
+
+    def is_cached(self) -> bool:
+        return all((self.folder / file).is_file() for file in self.files)
 
 
 @dataclass
@@ -41,11 +49,11 @@ class _Bar:
 
 def fetch(remote: Remote, listener: Listener = ignore) -> Path:
     """The folder with the files. Those already there are left alone: their reader checks the content."""
+    folder = remote.folder
+    if remote.is_cached():
+        return folder
     import pooch
 
-    folder = Path(os.environ.get("CBAM_DATA") or pooch.os_cache("cbam")).expanduser() / remote.name
-    if all((folder / file).is_file() for file in remote.files):
-        return folder
     listener(Notice(f"downloading {remote.name} from {remote.url} into {folder}"))
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from cbam_cli.config.schema import Data
 from cbam_cli.data.files import DataFiles
-from cbam_cli.data.identity import DataIdentity, identified, recalled, remember
+from cbam_cli.data.identity import FOLDS, DataIdentity, identified, recalled, remember
 from cbam_cli.data.source import DIGESTS, Source
 from cbam_cli.errors import InputError
 from cbam_cli.events import Listener, Notice
@@ -29,7 +29,10 @@ class Library:
         source = Source.of(data)
         if not source.path:
             *size, channels = NAMED_SHAPES.get(source.name, (28, 28, 1))
-            return DataIdentity(digest=DIGESTS[source.name], image_shape=(*(source.size or size), channels))
+            shape = (*(source.size or size), channels)
+            return DataIdentity(
+                digest=DIGESTS[source.name], image_shape=shape, splits=FOLDS if data.folds else {}
+            )
         if repr(data) not in self._identities:
             if source not in self._listings:
                 files = source.files()
@@ -48,7 +51,7 @@ class Library:
     def dataset(self, data: Data, digest: str) -> "Dataset":
         """Checks that it has this digest, and that it can be split as `data` asks."""
         from cbam_cli.data.description import described
-        from cbam_cli.data.splits import partitioned
+        from cbam_cli.data.splits import partitions_of
 
         source = Source.of(data)
         dataset = self._loaded(source)
@@ -57,9 +60,9 @@ class Library:
         if repr(data) not in self._described:
             self._described.add(repr(data))
             with _naming(source):
-                partition = partitioned(dataset, data)
+                partitions = partitions_of(dataset, data, seed=0)
             if source.path:
-                self._listener(Notice(described(source, dataset, partition)))
+                self._listener(Notice(described(data, dataset, partitions[0])))
         return dataset
 
     def _loaded(self, source: Source) -> "Dataset":

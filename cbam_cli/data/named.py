@@ -43,6 +43,9 @@ CIFAR10 = Remote("cifar10", "https://www.cs.toronto.edu/~kriz/", {"cifar-10-bina
 CIFAR10_CLASSES = ["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"]
 
 
+REMOTES = {each.name: each for each in (FASHION_MNIST, CIFAR10)}
+
+
 def mnist(listener: Listener) -> Dataset:
     return _checked_idx(Path(__file__).parent / "mnist", source.MNIST)
 

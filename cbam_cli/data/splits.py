@@ -1,4 +1,4 @@
-"""Which images train, validate and test. That depends on the data alone, never on a run's seed."""
+"""Which images train, validate and test. Only folds depend on a run's seed."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from cbam_cli.config.schema import Data
 from cbam_cli.data.dataset import Dataset, Integers
+from cbam_cli.data.folds import dealt
+from cbam_cli.data.groups import groups_of, require_groups_apart, units_of
 from cbam_cli.data.split_names import UNSPLIT
 from cbam_cli.errors import InputError
 from cbam_cli.randomness import stream
@@ -21,15 +23,43 @@ class Partition:
     spared_rare_class: bool = False
 
 
-def partitioned(dataset: Dataset, data: Data, drop: bool = True) -> Partition:
-    """Without `drop`, the copies in splits that the data came with stay, so that an audit can count them."""
-    labels, rows, dropped = dataset.everything.labels, dict(dataset.given), 0
-    units = np.arange(len(labels)) if dataset.copies is None or data.duplicates == "keep" else dataset.copies
+def partitions_of(dataset: Dataset, data: Data, seed: int) -> list[Partition]:
+    """One for each fold, or the only one."""
+    if not data.folds:
+        return [partitioned(dataset, data)]
+    units = split_units(dataset, data)
+    fold_of_row = dealt(dataset, units, data.folds, seed)
+    tests = (fold_of_row == fold for fold in range(data.folds))
+    return [
+        _narrowed(dataset, data, units, {"train": np.flatnonzero(~each), "test": np.flatnonzero(each)})
+        for each in tests
+    ]
+
+
+def partitioned(dataset: Dataset, data: Data, is_audit: bool = False) -> Partition:
+    """Without folds. An audit gets the given splits as they are, so that it can count their faults."""
+    units, rows, dropped = split_units(dataset, data), dict(dataset.given), 0
     if UNSPLIT in rows:
         rows = _train_and_test(dataset, units)
-    elif drop:
-        rows = _without_copies(dataset, units)
-        dropped = len(labels) - sum(map(len, rows.values()))
+    elif not is_audit:
+        if groups := groups_of(dataset, data):
+            require_groups_apart(groups, rows)
+        if dataset.copies is not None and data.duplicates == "drop":
+            rows = _without_copies(dataset, dataset.copies)
+            dropped = len(units) - sum(map(len, rows.values()))
+    return Partition(rows) if is_audit and data.folds else _narrowed(dataset, data, units, rows, dropped)
+
+
+def split_units(dataset: Dataset, data: Data) -> Integers:
+    copies = dataset.copies if data.duplicates == "drop" else None
+    return units_of(len(dataset.everything), copies, groups_of(dataset, data))
+
+
+def _narrowed(
+    dataset: Dataset, data: Data, units: Integers, rows: dict[str, Integers], dropped: int = 0
+) -> Partition:
+    """Validation images are held out first, and `train_size` then picks from the rest."""
+    labels = dataset.everything.labels
     train, spared = rows["train"], False
     if data.validation:
         if "validation" in rows:
@@ -70,7 +100,7 @@ def _train_and_test(dataset: Dataset, units: Integers) -> dict[str, Integers]:
     quotas = np.maximum(1, (counts * TEST_SHARE).round()).astype(int)
     test, train = _stratified(dataset.given[UNSPLIT], labels, units, quotas, "test")
     if not len(test):
-        raise InputError(f"the images of each class are all copies of one. {KEEP_HINT}")
+        raise InputError(f"each class is one group or one set of copies, so it cannot be split. {KEEP_HINT}")
     return {"train": train, "test": test}
 
 

@@ -31,7 +31,7 @@ class Account:
         if self._count > 1:
             self._listener(Progress(str(job.folder), self._name(job), event.done, job.epochs, event.scores))
         elif event.scores:
-            self._listener(Notice(_epoch_line(event.scores, job.spec.config.train.epochs)))
+            self._listener(Notice(_epoch_line(event.label, event.scores)))
         self._report(event.scores if self._count == 1 else None)
 
     def finish(self, job: Job, outcome: Outcome | RunError) -> None:
@@ -57,8 +57,7 @@ class Account:
         return f"{self._label(job) if self._label else job.spec.variant}, seed {job.spec.seed}"
 
 
-def _epoch_line(row: dict[str, float], epochs: int) -> str:
+def _epoch_line(label: str, row: dict[str, float]) -> str:
     split = "validation" if "validation_accuracy" in row else "test"
     scores = f"train {percent(row['train_accuracy'])}%  {split} {percent(row[f'{split}_accuracy'])}%"
-    count = f"{row['epoch']:>{len(str(epochs))}}/{epochs}"
-    return f"epoch {count}  loss {row['train_loss']:.4f}  {scores}  {row['seconds']:.1f} s"
+    return f"{label}  loss {row['train_loss']:.4f}  {scores}  {row['seconds']:.1f} s"

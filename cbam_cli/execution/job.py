@@ -3,9 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cbam_cli.config.checking import checked
-from cbam_cli.config.overrides import flattened
 from cbam_cli.config.schema import Config, changed_settings
+from cbam_cli.config.tuning import candidates
 from cbam_cli.data.library import Library
 from cbam_cli.data.source import Source
 from cbam_cli.errors import InputError
@@ -21,6 +20,7 @@ from cbam_cli.runs.records import SourceRecord, Spec, StoredRun
 class Job:
     spec: Spec
     folder: Path
+    architecture: str
     is_small: bool  # its backbone trains fastest on one thread
     plugins: tuple[Plugin, ...]  # those that it uses
     force: bool = False
@@ -49,26 +49,22 @@ class Job:
             revisions=sorted(revisions),
         )
         folder = runs / f"{config.attention.title}-{spec.id}" / f"seed-{config.seed}"
-        return cls(spec, folder, backbone.is_small, tuple(plugins.values()))
+        architecture = architecture_digest(settings, data.image_shape)
+        return cls(spec, folder, architecture, backbone.is_small, tuple(plugins.values()))
 
     @property
     def source(self) -> Source:
         return Source.of(self.spec.config.data)
 
     @property
-    def architecture(self) -> str:
-        return architecture_digest(self.spec.settings, self.spec.source.digest)
-
-    @property
     def epochs(self) -> int:
-        return self.spec.config.train.epochs
+        """Over all its folds and candidates."""
+        config = self.spec.config
+        lengths = [each.get("train.epochs", config.train.epochs) for each in candidates(config)]
+        return int(sum(lengths)) * (config.data.folds or 1)
 
     def with_seed(self, seed: int) -> "Job":
         return replace(self, spec=self.spec.with_seed(seed), folder=self.folder.with_name(f"seed-{seed}"))
-
-    def checked_config(self) -> Config:
-        """Needs the plug-ins loaded."""
-        return checked(flattened(self.spec.config.document()))
 
     def finished(self, listener: Listener = ignore) -> StoredRun | None:
         """The run in this job's folder. One that was renamed by hand, or has a clashing id, is refused."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cbam_cli.config.loading import Written, load_config, load_design
-from cbam_cli.config.schema import Data, Settings
+from cbam_cli.config.schema import Config, Data, Settings
 from cbam_cli.data.library import Library
 from cbam_cli.events import Listener, Notice
 from cbam_cli.execution.job import Job
@@ -15,6 +15,7 @@ from cbam_cli.execution.worker import Worker
 from cbam_cli.plugins.source_files import Plugin
 
 Resolved = TypeVar("Resolved")
+TUNING_VALIDATION = 0.2  # held out to tune on, where there is no validation set
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,10 @@ def _in_worker(
 
 
 def _job(resolver: Resolver, written: Written, changes: Settings) -> Job:
-    return Job.of(load_config(written, changes), resolver.runs, resolver.library)
+    config = load_config(written, changes)
+    return Job.of(
+        _with_validation(config, resolver) if config.study.tune else config, resolver.runs, resolver.library
+    )
 
 
 def _data_sections(resolver: Resolver, written: Written, changes: Settings) -> list[Data]:
@@ -72,5 +76,16 @@ def _study(resolver: Resolver, written: Written, changes: Settings, seeds: int |
     design = load_design(written, changes, seeds)
     for key in design.idle_keys:
         resolver.listener(Notice(f"varying {key} has no effect, given the other settings", "warning"))
-    jobs = [(cell.name, Job.of(cell.config, resolver.runs, resolver.library)) for cell in design.cells]
+    jobs = []
+    for cell in design.cells:
+        # A variant with nothing to tune still gives up the same images, or it would train on more.
+        config = _with_validation(cell.config, resolver) if design.tunes else cell.config
+        jobs.append((cell.name, Job.of(config, resolver.runs, resolver.library)))
     return StudyJobs(jobs, design.seeds, design.baseline)
+
+
+def _with_validation(config: Config, resolver: Resolver) -> Config:
+    data = config.data
+    if data.validation or resolver.library.identity(data).has_validation:
+        return config
+    return config.model_copy(update={"data": data.model_copy(update={"validation": TUNING_VALIDATION})})

@@ -12,7 +12,8 @@ from cbam_cli.events import Listener, Notice
 from cbam_cli.runs.records import Result
 
 if TYPE_CHECKING:
-    from cbam_cli.data.dataset import Split
+    from cbam_cli.data.dataset import Dataset
+    from cbam_cli.data.splits import Partition
 
 MOVED_HINT = "If they have moved, add --set data.path=PLACE"
 
@@ -25,31 +26,28 @@ def stored_data(result: Result, changes: Settings) -> Data:
     path = anchored(changes, Path()).get("data.path", result.config.data.path)
     if path and not Path(path).exists():
         raise InputError(f"{path}: this run's data are not there. {MOVED_HINT}")
-    # A run without this revision had its splits as they are with the copies kept.
-    duplicates = "drop" if "copies" in result.revisions else "keep"
+    duplicates = "keep" if result.data.dropped is None else result.config.data.duplicates  # as format 1 did
     data = result.config.data.model_copy(update={"path": path, "duplicates": duplicates})
     if Source.of(data).digest() != result.source.digest:
         raise InputError(f"{path}: these are no longer the data that this run was trained on. {MOVED_HINT}")
     return data
 
 
-def splits_as_trained(result: Result, data: Data, listener: Listener) -> dict[str, "Split"]:
+def as_trained(result: Result, data: Data, listener: Listener) -> tuple["Dataset", list["Partition"]]:
     from cbam_cli.data.dataset import Split
     from cbam_cli.data.description import described
     from cbam_cli.data.images import all_fitted
     from cbam_cli.data.loading import load
     from cbam_cli.data.scales import SIXTEEN_BITS
-    from cbam_cli.data.splits import partitioned
+    from cbam_cli.data.splits import partitions_of
 
     height, width, channels = result.data.image_shape
     source = replace(
         Source.of(data), size=(height, width), deep_range=result.data.pixel_range or SIXTEEN_BITS
     )
     dataset = load(source, listener)
-    partition = partitioned(dataset, data)
+    partitions = partitions_of(dataset, data, result.seed)
     if source.path:
-        listener(Notice(described(source, dataset, partition)))
-    everything = Split(
-        all_fitted(dataset.everything.images, (height, width), channels), dataset.everything.labels
-    )
-    return {split: everything.take(rows) for split, rows in partition.rows.items()}
+        listener(Notice(described(data, dataset, partitions[0])))
+    images = all_fitted(dataset.everything.images, (height, width), channels)
+    return replace(dataset, everything=Split(images, dataset.everything.labels)), partitions

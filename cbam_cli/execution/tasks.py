@@ -1,7 +1,7 @@
 """What a worker can be asked to do. Each imports TensorFlow only when it runs there."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,9 +37,9 @@ def examine(setup: Setup, listener: Listener, model: Path, train: "Split", test:
     return examination.examine(open_model(model), train, test)
 
 
-def logits(setup: Setup, listener: Listener, model: Path, images: "Pixels") -> "Floats":
+def logits(setup: Setup, listener: Listener, models: list[Path], images: "Pixels") -> list["Floats"]:
     setup.apply()
-    return _inference(model).logits(images)
+    return [_inference(model).logits(images) for model in models]
 
 
 def find_devices(setup: Setup, listener: Listener) -> FoundDevices:
@@ -49,7 +49,7 @@ def find_devices(setup: Setup, listener: Listener) -> FoundDevices:
     return FoundDevices(device.name, device.warning, devices.gpu_names())
 
 
-@cache
+@lru_cache(100)  # the most folds
 def _inference(model: Path) -> "Inference":
     from cbam_cli.models.saved import open_model
     from cbam_cli.training.inference import Inference

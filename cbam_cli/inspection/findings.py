@@ -1,6 +1,7 @@
 """What inspection finds, as plain arrays. Workers make these, and figures are drawn from them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -58,3 +59,31 @@ class Examination:
     @property
     def accuracy(self) -> float:
         return float(self.confusion.trace() / self.confusion.sum())
+
+
+def merged(folds: Sequence[Examination]) -> Examination:
+    """Figures over all the folds' test images. The layers and the pictures of gates are the first fold's."""
+    sizes = [int(each.confusion.sum()) for each in folds]
+
+    def mean(values: Iterable[float]) -> float:
+        return float(np.average(list(values), weights=sizes))
+
+    gates, by_name = [], [{gate.name: gate for gate in each.gates} for each in folds]
+    for first in folds[0].gates:
+        if all(first.name in each for each in by_name):
+            same = [each[first.name] for each in by_name]
+            figures = {
+                key: mean(getattr(each, key) for each in same)
+                for key in ("mean", "spread", "knocked_out_accuracy")
+            }
+            gates.append(
+                GateFinding(
+                    first.name,
+                    inactive=any(each.inactive for each in same),
+                    by_class=first.by_class,
+                    **figures,
+                )
+            )
+    confusion = np.sum([each.confusion for each in folds], axis=0)
+    without_gates = mean(each.accuracy_without_gates for each in folds)
+    return replace(folds[0], confusion=confusion, gates=gates, accuracy_without_gates=without_gates)

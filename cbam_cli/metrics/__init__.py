@@ -26,12 +26,24 @@ class Metric:
         return f"{self.scale * score:{sign}z.{digits}f}".replace("-", "−")
 
 
+def _specificity(t: "Tally") -> Any:
+    outside = (t.count - t.actual) * (t.actual + t.predicted > 0)  # a class that is never met does not count
+    return t.class_mean(outside - t.predicted + t.hits, outside)
+
+
 METRICS = {
     metric.name: metric
     for metric in (
         Metric("accuracy", "accuracy", lambda t: t.right / t.count),
         Metric("balanced_accuracy", "balanced accuracy", lambda t: t.class_mean(t.hits, t.actual)),
         Metric("macro_f1", "macro F1", lambda t: t.class_mean(2 * t.hits, t.actual + t.predicted)),
+        Metric(
+            "macro_precision",
+            "macro precision",
+            lambda t: t.class_mean(t.hits, t.predicted, t.actual + t.predicted),
+        ),
+        Metric("macro_specificity", "macro specificity", _specificity),
+        Metric("auroc", "AUROC", lambda t: t.class_mean(t.ordered_pairs, t.actual * (t.count - t.actual))),
         Metric("loss", "loss", lambda t: t.loss / t.count, better="lower", unit=""),
     )
 }

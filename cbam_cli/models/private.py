@@ -26,7 +26,7 @@ def set_cache_folder(folder: str) -> None:
 
 @contextmanager
 def local_training_flags() -> Iterator[None]:
-    """Keras lets `base(images, training=False)` switch off every later norm and dropout too. This stops that."""
+    """Keras otherwise lets `base(images, training=False)` switch off every later norm and dropout too."""
     original = keras.layers.Layer.__call__
 
     def call(layer: keras.layers.Layer, *args: Any, **kwargs: Any) -> Any:

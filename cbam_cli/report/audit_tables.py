@@ -4,7 +4,7 @@ from typing import Any
 
 from cbam_cli.data.audit import Audit
 from cbam_cli.data.split_names import UNSPLIT
-from cbam_cli.report.sentences import best_guess
+from cbam_cli.report.notes import best_guess
 from cbam_cli.text.tables import Table
 from cbam_cli.text.words import dimensions, listed, percent, plural
 
@@ -29,6 +29,7 @@ def document_of(audit: Audit) -> dict[str, Any]:
         "copies": {split: audit.copies_in_training(split) for split in ("test", "validation")},
         "repeats": {split: audit.repeats_within(split) for split in audit.rows},
         "conflicts": len({pair.first for pair in pairs if pair.labels_differ}),
+        "groups": len(set(audit.groups)) if audit.groups else None,
         "dropped": audit.dropped,
         "guess": {"class": dataset.classes[largest], "accuracy": share},
         "remarks": findings.remarks,
@@ -55,7 +56,13 @@ def table_of(audit: Audit, document: dict[str, Any]) -> Table:
         notes[0] += " Training needs data.size, which brings them to one."
     if pixel_range := document["pixel_range"]:
         notes[1] += f" Values from {pixel_range[0]:g} to {pixel_range[1]:g} are brought to 8 bits."
-    if UNSPLIT in audit.dataset.given:
+    if audit.groups:
+        notes.append(f"The images fall into {plural(len(set(audit.groups)), 'group')}.")
+    if audit.data.folds:
+        notes.append(
+            "Training pools these splits, and deals them into folds with copies and groups kept together."
+        )
+    elif UNSPLIT in audit.dataset.given:
         notes.append("The data have no test set, so this is the fixed 80/20 split that training makes.")
     notes += [f"{remark[0].upper()}{remark[1:]}." for remark in document["remarks"]]
     if repeats := [f"{count:,} in {split}" for split, count in document["repeats"].items() if count]:
@@ -82,7 +89,7 @@ def _leaks(audit: Audit, document: dict[str, Any]) -> str:
     )
     if document["dropped"]:
         return f"{found} Runs drop {plural(document['dropped'], 'image')}, so that no copy crosses a split."
-    if leaks and not document["problems"]:
+    if leaks and not document["problems"] and not (audit.data.folds and audit.data.duplicates == "drop"):
         why = "data.duplicates is keep" if audit.source.path else "a named set is used as it was published"
         return f"{found} They stay, since {why}, and will flatter the scores."
     return found

@@ -5,6 +5,7 @@ from typing import Any
 
 from cbam_cli.analysis.comparison import Group
 from cbam_cli.analysis.rows import Row
+from cbam_cli.config.tuning import candidates
 from cbam_cli.execution.job import Job
 from cbam_cli.report.comparison_tables import score_cell
 from cbam_cli.report.presentation import Presentable
@@ -43,13 +44,21 @@ def dry_run(groups: Sequence[Group], jobs: Sequence[Job]) -> Listing:
         for group in groups
         for row in group.everyone
     ]
-    finished = sum(len(row["finished"]) for row in rows)
+    finished = sum(
+        len(row.runs) * len(candidates(row.spec.config)) for group in groups for row in group.everyone
+    )
+    to_train = sum(len(candidates(job.spec.config)) for job in jobs)
+    models = sum(len(candidates(job.spec.config)) * (job.spec.config.data.folds or 1) for job in jobs)
     header = ["variant", "id", "data", "finished seeds", "seeds to train"]
-    summary = f"{plural(len(jobs), 'run')} to train, {finished:,} finished."
+    summary = f"{plural(to_train, 'run')} to train, {finished:,} finished."
+    if to_train > len(jobs):
+        summary += f" That counts each candidate of the tuning, of which {len(jobs):,} are kept."
+    if models > to_train:
+        summary += f" With the folds, that is {models:,} models."
     table = Table(
         "Dry run", header, [[*map(_cell, row.values())] for row in rows], range(len(header)), summary
     )
-    return Listing(rows, table, finished=finished, missing=len(jobs))
+    return Listing(rows, table, finished=finished, missing=to_train, models=models)
 
 
 def stored_variant(row: Row) -> dict[str, Any]:

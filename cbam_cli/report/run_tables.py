@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from cbam_cli.analysis.question import Question
-from cbam_cli.report.sentences import INACTIVE_HINT, dropped_copies, guessing
+from cbam_cli.report.notes import INACTIVE_HINT, dropped_copies, guessing
 from cbam_cli.runs.records import Result, StoredRun
 from cbam_cli.text.tables import Table
-from cbam_cli.text.words import dimensions, percent
+from cbam_cli.text.words import dimensions, percent, setting_text
 
 if TYPE_CHECKING:
     from cbam_cli.inspection.findings import Examination
@@ -17,6 +17,7 @@ def summary_table(run: StoredRun) -> Table:
     cells = {
         "variant": result.variant,
         "seed": str(result.seed),
+        **({"folds": str(result.config.data.folds)} if result.config.data.folds else {}),
         "epochs": str(len(result.history)),
         **{f"{split} %": percent(result.history[-1].score(split, "accuracy")) for split in result.splits},
         "params": f"{result.parameters:,}",
@@ -26,6 +27,9 @@ def summary_table(run: StoredRun) -> Table:
     notes = [note] if (note := guessing(result.data, Question())) else []
     if result.data.dropped:
         notes.append(dropped_copies(result.data.dropped))
+    if chosen := [trial.settings for trial in result.trials if trial.chosen]:
+        choices = "; ".join(" ".join(setting_text(*each) for each in settings.items()) for settings in chosen)
+        notes.append(f"Chosen on validation{', fold by fold' if len(chosen) > 1 else ''}: {choices}.")
     if result.inactive:
         gates = ", ".join(result.inactive)
         notes.append(f"Inactive: the gate ({gates}) is the same for every image. {INACTIVE_HINT}")

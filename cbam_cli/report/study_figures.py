@@ -18,7 +18,6 @@ VERDICT_COLOURS = {"better": GREEN, "worse": RED}
 
 
 def differences(group: Group) -> Figure:
-    assert group.baseline
     figure, axes = _by_variant(group)
     scale, margin = _scale(group), group.question.margin / 100
     axes.axvspan(-margin * scale, margin * scale, color="#eeeeee")
@@ -30,10 +29,11 @@ def differences(group: Group) -> Figure:
             axes.plot([judgement.test.low * scale, judgement.test.high * scale], [position] * 2, color=colour)
         axes.plot((judgement.difference or 0) * scale, position, "o", color=colour)
         axes.text(1.02, position, judgement.verdict, transform=axes.get_yaxis_transform(), va="center")
+    baselines = {row.baseline.label for row in group.rows}
+    against = wrapped(min(baselines), 40, 1) if len(baselines) == 1 else "each row's baseline"
     unit = "" if scale == 1 else ", points"
     axes.set_xlabel(
-        f"{group.question.title} minus {wrapped(group.baseline.label, 40, 1)}{unit}\n"
-        "(95% interval; the grey band is the margin)"
+        f"{group.question.title} minus {against}{unit}\n(95% interval; the grey band is the margin)"
     )
     return figure
 
@@ -82,14 +82,13 @@ def cost(group: Group) -> Figure:
 
 
 def curves(group: Group) -> Figure:
-    assert group.baseline
     columns = min(4, len(group.rows))
     rows = math.ceil(len(group.rows) / columns)
     figure = Figure((max(5, 2.3 * columns), 0.7 + 1.9 * rows), layout="constrained")
     panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     split = "validation" if all(row.result.has_validation for row in group.rows) else "test"
     for axes, row in zip(panels, group.rows, strict=False):
-        _curve(axes, group.baseline, split, GREY, band=False)
+        _curve(axes, row.baseline, split, GREY, band=False)
         _curve(axes, row, split, BLUE, band=True)
         axes.set_title(wrapped(row.label, 32, 4), size=8)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
@@ -112,8 +111,8 @@ def attention(group: Group, problems: list[str]) -> Figure:
             problems.append(f"{error}. The report lacks its pictures")
             sheet.remark(row.label, "its stored gates could not be read")
             continue
-        if shown != samples.images.shape:
-            shown, classes = samples.images.shape, run.result.data.classes
+        if shown != samples.images.tobytes():
+            shown, classes = samples.images.tobytes(), run.result.data.classes
             sheet.images(list(samples.images), [wrapped(classes[label], 11, 1) for label in samples.labels])
         if not samples.maps:
             sheet.remark(row.label, "no attention gate")
@@ -141,7 +140,8 @@ def _by_variant(group: Group) -> tuple[Figure, Axes]:
 def _curve(axes: Axes, row: Row, split: str, colour: str, band: bool) -> None:
     metric = row.question.measure
     scores = [[epoch.score(split, metric.name) for epoch in history] for history in row.histories]
-    values = np.array(scores, float) * metric.scale
+    shortest = min(map(len, scores))  # they differ if train.epochs is tuned
+    values = np.array([each[:shortest] for each in scores], float) * metric.scale
     epochs, mean = np.arange(1, values.shape[1] + 1), values.mean(axis=0)
     axes.plot(
         epochs, mean, color=colour, linestyle="-" if band else "--", linewidth=1.2, marker="." if band else ""

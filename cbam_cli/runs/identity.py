@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,5 +57,6 @@ def computation_digest(
     return fingerprint([1, settings, data.digest, sorted(plugin_digests), *extras])
 
 
-def architecture_digest(settings: Settings, data_digest: str) -> str:
-    return fingerprint([{key: settings[key] for key in settings.keys() - RUN_TIME_KEYS}, data_digest])
+def architecture_digest(settings: Settings, shape: Sequence[int]) -> str:
+    """`shape` is the images', and perhaps the count of classes."""
+    return fingerprint([{key: settings[key] for key in settings.keys() - RUN_TIME_KEYS}, list(shape)])

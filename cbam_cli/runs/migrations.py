@@ -15,6 +15,7 @@ def _from_format_1(document: Document) -> None:
     if data := document.get("data"):  # an unfinished run has none
         is_mnist = document["source"]["digest"] == MNIST and data["image_shape"] == [28, 28, 1]
         data |= {"dropped": None, "pixel_range": None, "marks": MNIST_STYLE if is_mnist else None}
+        document["trials"] = []
         data["classes"] = [*map(encodable, data["classes"])]
     document["source"]["name"] = encodable(document["source"]["name"])
 

@@ -4,6 +4,7 @@ import json
 import zipfile
 from pathlib import Path
 
+from cbam_cli.config.schema import Config
 from cbam_cli.errors import DamagedError, InputError, reason
 from cbam_cli.runs.reading import RESULT
 from cbam_cli.runs.records import StoredRun
@@ -12,8 +13,16 @@ from cbam_cli.text.words import quoted
 MODEL = "model.keras"
 
 
-def model_file(run: StoredRun) -> Path:
-    path = run.folder / MODEL
+def model_paths(folder: Path, config: Config) -> list[Path]:
+    folds = config.data.folds
+    return [folder / f"fold-{fold}" / MODEL for fold in range(1, folds + 1)] if folds else [folder / MODEL]
+
+
+def model_files(run: StoredRun) -> list[Path]:
+    return [_checked(run, path) for path in model_paths(run.folder, run.result.config)]
+
+
+def _checked(run: StoredRun, path: Path) -> Path:
     hint = f"To train it again: cbam train --force {quoted(run.folder / 'config.yaml')}"
     if not path.exists():
         raise InputError(f"{path}: is missing. {hint}")

@@ -21,7 +21,7 @@ class Record(BaseModel):
 class SourceRecord(Record):
     name: str
     digest: str
-    splits: dict[str, str] = {}  # a digest of the rows of each split that copies have changed
+    splits: dict[str, str] = {}  # a digest of the rows of each split that copies or groups have changed
 
 
 class Spec(Record):
@@ -92,6 +92,16 @@ class DataRecord(Record):
         return self
 
 
+class Trial(Record):
+    """One candidate of a tuned run, in one fold."""
+
+    fold: int
+    settings: Settings
+    chosen: bool
+    validation_accuracy: float | None  # None if it diverged
+    seconds: float
+
+
 class Result(Spec):
     """A finished run's result.json."""
 
@@ -106,6 +116,7 @@ class Result(Spec):
     threads: int
     finished: str
     data: DataRecord
+    trials: list[Trial]
     history: Annotated[list[Epoch], Field(min_length=1)]
 
     @model_validator(mode="after")

@@ -33,7 +33,7 @@ class Variant:
             ours, theirs = twin.result.scores, run.result.scores
             if any(ours[key] != theirs[key] for key in ours.keys() & theirs.keys()):
                 return f"{twin.folder} and {run.folder} are copies of one run, but their scores differ"
-        if other and other.result.parameters != run.result.parameters:
+        if other and other.result.parameters != run.result.parameters and not run.result.trials:
             return f"{other.folder} and {run.folder} have one id, but unequal parameter counts"
         return None
 

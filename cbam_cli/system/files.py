@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -51,3 +52,11 @@ def remove(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)
+
+
+@cache
+def cache_folder() -> Path:
+    """For what can be made again, and so is free to delete."""
+    import platformdirs
+
+    return platformdirs.user_cache_path("cbam")

@@ -1,8 +1,10 @@
 """Numbers and names inside sentences."""
 
+import json
 import re
 import shlex
 from collections.abc import Sequence
+from typing import Any
 
 
 def percent(fraction: float | None) -> str:
@@ -41,3 +43,16 @@ def screenful(lines: Sequence[str]) -> str:
     """The end of a message: a line for each, up to as many as a screen shows."""
     shown = [*map(printable, lines[:20]), *([f"and {len(lines) - 20:,} more"] if len(lines) > 20 else [])]
     return "".join(f"\n  {line}" for line in shown)
+
+
+def value_text(value: Any) -> str:
+    """As it would be typed after `--set`."""
+    if isinstance(value, list):
+        return ",".join(map(value_text, value))
+    if isinstance(value, dict):
+        return ",".join(key.rpartition(".")[2] for key in value)
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def setting_text(key: str, value: Any) -> str:
+    return f"{key}={value_text(value)}"

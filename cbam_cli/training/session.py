@@ -28,6 +28,10 @@ from cbam_cli.training.norm_statistics import NormStatistics, images_to_measure
 VERSIONS = {"tensorflow": tf.__version__, "keras": keras.__version__, "numpy": np.__version__}
 
 
+class DivergedError(RunError):
+    pass
+
+
 @dataclass(frozen=True)
 class Program:
     loop: Loop
@@ -104,6 +108,6 @@ class Session:
 
 def _require_finite(is_finite: Any, epoch: int) -> None:
     if not is_finite:
-        raise RunError(
+        raise DivergedError(
             f"the loss or a weight became NaN or infinite in epoch {epoch}. Try a lower train.learning_rate"
         )

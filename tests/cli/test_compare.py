@@ -29,7 +29,7 @@ def test_rows_verdicts_and_sentences(cbam, three):
     for expected in (
         "97.15 ± 0.13",
         "+1.01",
-        "Against the baseline (none), max is better.",
+        "Against the baseline (none), max is better on these images.",
         "fresh seeds",
         "attention.reduction",
         "per row",

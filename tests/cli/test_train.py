@@ -50,8 +50,10 @@ def test_the_reference_model_learns_mnist(reference):
         "train.log",
         "result.json",
         "gates.npz",
+        "predictions.npz",
     }
     assert set(os.listdir(folder)) == files
+    assert sum(path.stat().st_size for path in folder.iterdir()) < 1_000_000
     rows = list(csv.DictReader((folder / "accuracy.csv").read_text().splitlines()))
     assert list(rows[0]) == ["epoch", "train_loss", "train_accuracy", "test_loss", "test_accuracy", "seconds"]
     assert (len(rows), float(rows[-1]["test_accuracy"])) == (10, record["test_accuracy"])
@@ -118,7 +120,7 @@ def test_weights_repeat_whatever_the_path_locale_or_keras_settings(cbam, quick):
         ("train configs/ablation.yaml", "cbam compare"),
         ("train --set attention.pooling", "KEY=VALUE"),
         ("train --set attention.pooling=", "attention.pooling is empty"),
-        ("compare configs/ablation.yaml --set attention.pooling=max", "varied by the study"),
+        ("compare configs/ablation.yaml --set attention.pooling=max", "varied or tuned by the study"),
         ("train --seed -1", "from 0 to"),
         ("train --device tpu", "auto, cpu, gpu or gpu:N"),
         ("train --device gpu", "TensorFlow"),

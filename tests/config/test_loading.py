@@ -135,6 +135,10 @@ def test_refusals_name_the_file_and_the_mend(read, content, message):
             f"{{vary: {{model.width: {list(range(1, 99))}, train.epochs: {list(range(1, 99))}}}}}",
             "limit of 10,000",
         ),
+        ("{tune: {data.size: [8, 9]}}", "data.size cannot be tuned"),
+        ("{tune: {train.epochs: [1, 2]}, vary: {train.epochs: [3]}}", "both tuned and set"),
+        ("{tune: {train.learning_rate: [1, 0]}}", "a number above 0"),
+        ("{tune: {train.rate: [1, 2]}}", "Did you mean train.learning_rate?"),
         ("{seeds: 0}", "a count from 1"),
         ("{sedes: 3}", "Did you mean study.seeds?"),
         ("{vary: {seed: [1, 2]}}", "study.seeds"),
@@ -185,7 +189,7 @@ def test_shipped_configs_load_and_only_the_papers_is_called_cbam(path):
 
 def test_the_docs_list_every_key():
     listed = re.findall(r"^\| `([a-z_.]+)` \|", (ROOT / "docs/config.md").read_text("utf-8"), re.MULTILINE)
-    study = {f"study.{key}" for key in ("seeds", "variants", "vary", "baseline")}
+    study = {f"study.{key}" for key in ("seeds", "variants", "vary", "baseline", "tune")}
     assert set(listed) == schemas_by_key().keys() | study
 
 
@@ -237,7 +241,7 @@ FRAGMENTS = st.sampled_from(SYNTAX.split("|"))
     content=st.binary()
     | st.lists(FRAGMENTS).map("".join)
     | TREES.map(lambda tree: yaml.dump(tree, sort_keys=False))
-    | st.dictionaries(words("vary variants seeds baseline"), TREES).map(
+    | st.dictionaries(words("vary variants seeds baseline tune"), TREES).map(
         lambda tree: yaml.dump({"study": tree}, sort_keys=False)
     )
 )

@@ -1,7 +1,6 @@
 """Splits are fixed, keep the classes' proportions, and let no copy cross."""
 
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -58,7 +57,7 @@ def test_no_copy_crosses_any_split(seed, given):
         assert partition.rows["test"].tolist() == splits["test"].tolist()
     else:
         assert (partition.dropped, 15 <= len(partition.rows["test"]) <= 33) == (0, True)
-    assert partitioned(replace(dataset), Data(duplicates="keep")).dropped == 0
+    assert partitioned(dataset, Data(duplicates="keep")).dropped == 0
 
 
 def test_only_data_whose_copies_cross_get_the_revision(tmp_path):

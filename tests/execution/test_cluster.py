@@ -12,8 +12,8 @@ import pytest
 from tests.helpers import EXAMPLE_PLUGIN, Cbam, read_until, wait_for, without_times
 
 STUDY = """
-data: {path: digits.npz}
-train: {epochs: 40}
+data: {path: digits.npz, folds: 2}
+train: {epochs: 20}
 study:
   seeds: 3
   variants:
@@ -94,7 +94,7 @@ def test_the_table_is_the_local_one_though_a_client_and_a_worker_are_killed(cbam
     stdout, stderr = client.communicate(timeout=300)
     assert client.returncode == 0, stderr
     assert without_times(json.loads(stdout)) == table
-    assert all(each.with_name("model.keras").exists() for each in cbam.finished())
+    assert all((each.parent / "fold-2/model.keras").exists() for each in cbam.finished())
 
 
 def test_a_failed_run_comes_back_with_its_log(cbam, cluster, quick):

@@ -48,6 +48,8 @@ DEFAULTS = {
         "size": "original",
         "train_size": "all",
         "validation": 0.0,
+        "folds": None,
+        "group": None,
         "duplicates": "drop",
         "columns": {},
     },

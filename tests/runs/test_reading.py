@@ -57,7 +57,7 @@ def test_runs_open_after_a_metric_is_added(three, monkeypatch):
     runs = three.parent
     assert cbam_cli.train(set={"attention.pooling": "none"}, runs=runs).reused
     assert len(cbam_cli.compare(runs=runs).rows) == 3
-    with pytest.raises(cbam_cli.InputError, match="stored without its test errors"):
+    with pytest.raises(cbam_cli.InputError, match="has no test errors"):
         cbam_cli.compare(runs=runs, metric="errors")
 
 

@@ -1,0 +1,60 @@
+"""Makes one run of its folds: each image has the answer of the model that did not train on it."""
+
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+
+from cbam_cli.config.schema import Data
+from cbam_cli.data.dataset import Dataset
+from cbam_cli.data.groups import groups_of, units_of
+from cbam_cli.data.splits import Partition
+from cbam_cli.metrics.tally import Floats, Tally
+from cbam_cli.runs.checkpoint import Training
+from cbam_cli.runs.predictions import Scored
+from cbam_cli.runs.records import Epoch
+
+
+def pooled_answers(
+    dataset: Dataset, data: Data, partitions: Sequence[Partition], logits: Sequence[dict[str, list[Floats]]]
+) -> dict[str, Scored]:
+    """By split. `logits` has each fold's. A fold that ended sooner than others stays at its last epoch."""
+    groups, pooled = groups_of(dataset, data), {}
+    units = units_of(len(dataset.everything), dataset.copies, groups)
+    for split in logits[0]:
+        parts = [partition.rows[split] for partition in partitions]
+        order = np.argsort(np.concatenate(parts), kind="stable")
+        rows, by_fold = np.concatenate(parts)[order], [each[split] for each in logits]
+        first_row = dataset.given[split][0] if split in dataset.given and not data.folds else 0
+        pooled[split] = Scored(
+            images=np.array(dataset.names)[rows] if dataset.names else rows - first_row,
+            labels=dataset.everything.labels[rows],
+            units=units[rows],
+            groups=np.array(groups)[rows] if groups else None,
+            folds=np.repeat(np.arange(len(parts)) + 1, [*map(len, parts)])[order] if data.folds else None,
+            logits=[
+                np.concatenate([each[min(epoch, len(each) - 1)] for each in by_fold])[order]
+                for epoch in range(max(map(len, by_fold)))
+            ],
+        )
+    return pooled
+
+
+def pooled_history(folds: Sequence[Training], answers: dict[str, Scored]) -> list[Epoch]:
+    if len(folds) == 1:
+        return folds[0].history
+    history, length = [], max(len(fold.history) for fold in folds)
+    for index in range(length):
+        epochs = [fold.history[min(index, len(fold.history) - 1)] for fold in folds]
+        row = {
+            "epoch": index + 1,
+            "train_loss": statistics.fmean(each.train_loss for each in epochs),
+            "train_accuracy": statistics.fmean(each.train_accuracy for each in epochs),
+            "seconds": round(sum(each.seconds for each in epochs if each.epoch == index + 1), 4),
+        }
+        for split, scored in answers.items():
+            if length - index <= len(scored.logits):
+                scores = Tally.of(scored.logits[index - length], scored.labels).scores()
+                row |= {f"{split}_{metric}": score for metric, score in scores.items()}
+        history.append(Epoch.model_validate(row))
+    return history

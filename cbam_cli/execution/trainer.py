@@ -1,0 +1,216 @@
+"""Trains the models of one run: each candidate in each fold, resuming from a checkpoint."""
+
+import os
+import time
+
+import numpy as np
+
+from cbam_cli.config.schema import changed_settings
+from cbam_cli.config.tuning import candidate_config, candidates
+from cbam_cli.data.dataset import Dataset, Split
+from cbam_cli.data.splits import Partition
+from cbam_cli.errors import InputError
+from cbam_cli.events import Listener, Notice, Progress
+from cbam_cli.execution.job import Job
+from cbam_cli.inspection.summary import summarise
+from cbam_cli.metrics.tally import Tally
+from cbam_cli.runs.attempt import Attempt
+from cbam_cli.runs.checkpoint import Checkpoint, ModelFacts, Training
+from cbam_cli.runs.gate_file import GATES, write_gates
+from cbam_cli.runs.identity import architecture_digest
+from cbam_cli.runs.model_file import MODEL
+from cbam_cli.runs.records import Epoch
+from cbam_cli.system.files import remove
+from cbam_cli.text.words import setting_text
+from cbam_cli.training.devices import Device
+from cbam_cli.training.session import DivergedError, Session
+
+CHECKPOINT_SECONDS = 30
+
+
+class _MisfitError(InputError):
+    """A checkpoint does not fit its run."""
+
+
+class Trainer:
+    def __init__(
+        self, job: Job, dataset: Dataset, device: Device, attempt: Attempt, listener: Listener
+    ) -> None:
+        self._job, self._dataset, self._device, self._attempt, self._listener = (
+            job,
+            dataset,
+            device,
+            attempt,
+            listener,
+        )
+        self._candidates = candidates(job.spec.config)
+        self._configs = [candidate_config(job.spec.config, changes) for changes in self._candidates]
+        self._interval = float(os.environ.get("CBAM_CHECKPOINT_SECONDS", CHECKPOINT_SECONDS))
+        self._due = time.monotonic() + self._interval
+        self._saved = Checkpoint()
+
+    def train(self, partitions: list[Partition]) -> list[list[Training]]:
+        """For each fold, each candidate's training. The chosen one alone has `facts`."""
+        if os.path.lexists(self._attempt.checkpoint):
+            try:
+                self._saved = Checkpoint.load(self._attempt.checkpoint)
+            except InputError as error:
+                self._start_over(error)
+        try:
+            return self._train_folds(partitions)
+        except _MisfitError as error:
+            self._start_over(error)
+            return self._train_folds(partitions)
+
+    def _start_over(self, error: InputError) -> None:
+        self._listener(Notice(f"{error}. The run starts over", "warning"))
+        remove(self._attempt.checkpoint)
+        self._saved = Checkpoint()
+
+    def _train_folds(self, partitions: list[Partition]) -> list[list[Training]]:
+        done, count = self._saved.done, len(self._configs)
+        total = len(partitions) * count
+        self._require_fit(
+            len(done) < total and all(each.files.keys() >= {MODEL, GATES} for each in done if each.facts)
+        )
+        if done or self._saved.current.history:
+            where = self._title(*divmod(len(done), count)) + f"after epoch {len(self._saved.current.history)}"
+            self._listener(Notice(f"resuming {self._attempt.destination} {where}"))
+        for fold, index in (divmod(step, count) for step in range(len(done), total)):
+            splits = {
+                name: self._dataset.everything.take(rows) for name, rows in partitions[fold].rows.items()
+            }
+            rivals = [each for each in done[fold * count :] if each.facts]
+            try:
+                done.append(self._train_model(fold, index, splits, rivals))
+            except DivergedError:
+                if not rivals and index == count - 1:
+                    raise
+                done.append(Training())
+            self._saved = Checkpoint(done)
+            if len(done) < total:
+                self._save_if_due(None)
+        return [done[start : start + count] for start in range(0, total, count)]
+
+    def _train_model(
+        self, fold: int, index: int, splits: dict[str, Split], rivals: list[Training]
+    ) -> Training:
+        config, training = self._configs[index], self._saved.current
+        shape = (*self._dataset.image_shape, len(self._dataset.classes))
+        architecture = architecture_digest(changed_settings(config), shape)
+        with Session(config, splits, len(self._dataset.classes), self._device, architecture) as session:
+            if training.history:
+                self._restore(session, training)
+            self._train_epochs(session, training, fold, index)
+            # The test images are met only once the choice is made on validation, and play no part in it.
+            if rivals and self._merit(training) <= self._merit(rivals[0]):
+                return Training(training.history)
+            if "validation" in splits:
+                scores = self._scored(session, training, "test", config.train.epochs)
+                training.history[-1] = Epoch.model_validate(training.history[-1].model_dump() | scores)
+            self._keep(session, training)
+        for rival in rivals:
+            rival.facts, rival.logits, rival.files = None, {}, {}
+        return training
+
+    def _train_epochs(self, session: Session, training: Training, fold: int, index: int) -> None:
+        epochs, history = session.config.train.epochs, training.history
+        lengths = [config.train.epochs for config in self._configs]
+        before = fold * sum(lengths) + sum(lengths[:index])
+
+        def report(part: float, scores: dict[str, float] | None = None) -> None:
+            label = f"{self._title(fold, index)}epoch {len(history):>{len(str(epochs))}}/{epochs}"
+            self._listener(Progress("", label, before + len(history) + part, self._job.epochs, scores))
+
+        report(0)
+        for epoch in range(len(history) + 1, epochs + 1):
+            row = session.train_epoch(epoch, report)
+            row |= self._scored(session, training, _watched(session), epoch)
+            history.append(Epoch.model_validate(row))
+            print(self._title(fold, index), row, sep="", flush=True)
+            if epoch < epochs:
+                self._save_if_due(session)
+            report(0, row)
+
+    def _scored(self, session: Session, training: Training, name: str, epoch: int) -> dict[str, float]:
+        split = session.splits[name]
+        logits = session.logits(split.images, epoch)
+        kept = logits
+        if epoch < session.config.train.epochs:  # these are stored more coarsely still
+            kept = (logits - logits.max(axis=1, keepdims=True)).clip(-60_000).astype(np.float16)
+        training.logits.setdefault(name, []).append(kept)
+        return {
+            f"{name}_{metric}": score for metric, score in Tally.of(logits, split.labels).scores().items()
+        }
+
+    def _merit(self, training: Training) -> tuple[float, float]:
+        is_balanced = self._job.spec.config.train.class_weight == "balanced"
+        scores = training.history[-1].scores()
+        return scores["validation_balanced_accuracy" if is_balanced else "validation_accuracy"], -scores[
+            "validation_loss"
+        ]
+
+    def _keep(self, session: Session, training: Training) -> None:
+        folder, model = self._attempt.folder, session.trained_model()
+        model.save(folder / MODEL)
+        summary = summarise(session.network, session.splits["test"], self._listener)
+        write_gates(folder, summary.samples)
+        for name in (MODEL, GATES):
+            training.files[name] = (folder / name).read_bytes()
+            (folder / name).unlink()
+        training.facts = ModelFacts(
+            parameters=model.count_params(),
+            multiply_adds=summary.multiply_adds,
+            gates=summary.gates,
+            inactive=summary.inactive,
+        )
+
+    def _restore(self, session: Session, training: Training) -> None:
+        if self._saved.state_format != session.state_format:
+            raise _MisfitError(f"{self._attempt.checkpoint}: is from another device or another Keras")
+        saved, fresh = (
+            [(each.shape, each.dtype) for each in state] for state in (self._saved.state, session.state())
+        )
+        split, history = _watched(session), training.history
+        shape = (len(session.splits[split]), len(self._dataset.classes))
+        self._require_fit(
+            saved == fresh
+            and len(history) < session.config.train.epochs
+            and all(
+                None not in (each.score(split, "accuracy"), each.score(split, "loss")) for each in history
+            )
+            and training.logits.keys() <= {split}
+            and all(each.shape == shape for each in training.logits.get(split, []))
+        )
+        session.restore(self._saved.state)
+
+    def _require_fit(self, fits: bool) -> None:
+        if not fits:
+            raise _MisfitError(f"{self._attempt.checkpoint}: is damaged: it does not fit this run")
+
+    def _save_if_due(self, session: Session | None) -> None:
+        if (started := time.monotonic()) < self._due:
+            return
+        if session:
+            self._saved.state, self._saved.state_format = session.state(), session.state_format
+        draft = (
+            self._attempt.folder / "checkpoint.npz"
+        )  # here, an interrupted draft is swept with the attempt
+        self._saved.save(draft)
+        draft.replace(self._attempt.checkpoint)
+        # A large checkpoint comes less often, so that saving never takes much of the time.
+        self._due = time.monotonic() + (
+            self._interval and max(self._interval, 20 * (time.monotonic() - started))
+        )
+
+    def _title(self, fold: int, index: int) -> str:
+        parts = [f"fold {fold + 1}"] if self._job.spec.config.data.folds else []
+        parts += [
+            setting_text(key.rpartition(".")[2], value) for key, value in self._candidates[index].items()
+        ]
+        return "".join(f"{part}, " for part in parts)
+
+
+def _watched(session: Session) -> str:
+    """The split that each epoch is scored on."""
+    return "validation" if "validation" in session.splits else "test"
