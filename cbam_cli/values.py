@@ -67,8 +67,10 @@ def _number(typed: Any) -> Any:
     """The one rule for numbers, which is Python's: `010`, `2_000` and `1e4` are all whole."""
     if isinstance(typed, list):
         return [_number(each) for each in typed]
+    if not isinstance(typed, str) or typed.isalpha():
+        return typed
     try:
-        number = float(typed) if isinstance(typed, str) else math.nan
+        number = float(typed)
     except ValueError:
         return typed
     if not math.isfinite(number):
@@ -82,8 +84,9 @@ def word(value: Any) -> Any:
         return "none"
     if not isinstance(value, str):
         return value
-    plain = re.sub(r"[_\s]+", "-", unicodedata.normalize("NFKC", value).strip().lower())
-    return SYNONYMS.get(plain, plain)
+    if not (value.isascii() and value.isalpha() and value.islower()):
+        value = re.sub(r"[_\s]+", "-", unicodedata.normalize("NFKC", value).strip().lower())
+    return SYNONYMS.get(value, value)
 
 
 def items(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """A variant as a table sees it: with a label, and its scores for one question."""
 
+import itertools
 import statistics
 from collections import Counter
 from dataclasses import dataclass, field
@@ -79,7 +80,7 @@ class Row:
 
     @property
     def has_predictions(self) -> bool:
-        return all(self._prediction_files)
+        return bool(self._prediction_files)
 
     def answers(self) -> "list[StoredAnswers] | None":
         """Each run's, for this question. None unless all have them."""
@@ -89,17 +90,17 @@ class Row:
 
         pairs, question = zip(self._prediction_files, self.runs, strict=True), self.question
         try:
-            answers = [
-                StoredAnswers(path, run, question.split, question.epoch) for path, run in pairs if path
-            ]
+            answers = [StoredAnswers(path, run, question.split, question.epoch) for path, run in pairs]
         except InputError as error:
             self.problems.append(str(error))
             return None
         return answers if all(each.has_epoch for each in answers) else None
 
     @cached_property
-    def _prediction_files(self) -> list[Path | None]:
-        return [prediction_file(run) for run in self.runs]
+    def _prediction_files(self) -> list[Path]:
+        """Each run's, or none."""
+        files = list(itertools.takewhile(bool, map(prediction_file, self.runs)))
+        return [file for file in files if file] if len(files) == len(self.runs) else []
 
     @property
     def test_size(self) -> int:

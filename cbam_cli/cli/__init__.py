@@ -1,5 +1,6 @@
 """The `cbam` command. It parses, calls the API, prints the result, and is the only code that exits."""
 
+import gc
 import os
 import signal
 import sys
@@ -47,6 +48,8 @@ def cbam(
 
 def main() -> None:
     output.prepare_streams()
+    gc.set_threshold(200_000)  # imports and records make many objects, and little garbage
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # or it searches every installed package
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _unwind)
     try:
@@ -61,6 +64,7 @@ def main() -> None:
             # A shell reports 130 either way, but leaves its loop only if the signal itself ended us.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
+        gc.freeze()  # or the exit would look through them all once more
         raise
 
 

@@ -11,11 +11,11 @@ from pydantic import BaseModel, ValidationError
 
 from cbam_cli import __version__
 from cbam_cli.config.schema import Data
-from cbam_cli.data.files import DataFiles
 from cbam_cli.system.files import cache_folder, write_text
 
 if TYPE_CHECKING:
     from cbam_cli.data.dataset import Dataset, Integers
+    from cbam_cli.data.files import DataFiles
     from cbam_cli.data.splits import Partition
 
 FOLDS = {"test": "folds", "validation": "folds"}  # every image is scored, whatever the splits were
@@ -65,20 +65,20 @@ def _rows_digest(rows: "Integers") -> str:
     return hashlib.sha256(rows.astype("<i8").data).hexdigest()[:16]
 
 
-def recalled(files: DataFiles, digest: str, data: Data) -> DataIdentity | None:
+def recalled(files: "DataFiles", digest: str, data: Data) -> DataIdentity | None:
     with suppress(OSError, ValidationError):
         return DataIdentity.model_validate_json(_cache_file(files, digest, data).read_bytes())
     return None
 
 
-def remember(files: DataFiles, data: Data, identity: DataIdentity) -> None:
+def remember(files: "DataFiles", data: Data, identity: DataIdentity) -> None:
     with suppress(OSError):  # without a cache, the next call reads the images again
         path = _cache_file(files, identity.digest, data)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_text(path, identity.model_dump_json())
 
 
-def _cache_file(files: DataFiles, digest: str, data: Data) -> Path:
+def _cache_file(files: "DataFiles", digest: str, data: Data) -> Path:
     # The digest ignores the files' names, but groups come from them.
     names = [name for names in files.by_role.values() for name in names]
     grouping = [

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from cbam_cli.config.schema import Data
-from cbam_cli.data.files import DataFiles
 from cbam_cli.data.identity import FOLDS, DataIdentity, identified, recalled, remember
 from cbam_cli.data.source import DIGESTS, Source
 from cbam_cli.errors import InputError
@@ -13,6 +12,7 @@ from cbam_cli.events import Listener, Notice
 
 if TYPE_CHECKING:
     from cbam_cli.data.dataset import Dataset
+    from cbam_cli.data.files import DataFiles
 
 NAMED_SHAPES = {"cifar10": (32, 32, 3), "cluttered-mnist": (48, 48, 1)}  # the others are 28×28
 

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cbam_cli.config.schema import Data
-from cbam_cli.data.files import DataFiles, find_files
 from cbam_cli.errors import InputError
 from cbam_cli.text.words import encodable
+
+if TYPE_CHECKING:
+    from cbam_cli.data.files import DataFiles
 
 # SHA-256 of each named set's pixels and labels, or for CIFAR-10 of its archive. Loading checks them.
 MNIST = "2edad8764efab7a0d9f88935d1a5179814ed944ec7ab65377fea543b692f103a"
@@ -40,7 +43,9 @@ class Source:
     def title(self) -> str:
         return encodable(os.path.basename(self.path)) if self.path else self.name
 
-    def files(self) -> DataFiles:
+    def files(self) -> "DataFiles":
+        from cbam_cli.data.files import find_files
+
         assert self.path
         with self.reading():
             return find_files(Path(self.path), dict(self.columns))

@@ -1,7 +1,8 @@
 """Every name that Keras or TensorFlow does not promise to keep. Look here first when raising their caps."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import keras
@@ -22,6 +23,8 @@ def global_seed_generator() -> keras.random.SeedGenerator:
 def set_cache_folder(folder: str) -> None:
     """Where `get_file` keeps downloads. Keras reads KERAS_HOME only while it is imported."""
     config._KERAS_DIR = folder
+    with suppress(OSError):  # Keras would have made it too
+        os.makedirs(folder, exist_ok=True)
 
 
 @contextmanager
@@ -32,6 +35,11 @@ def local_training_flags() -> Iterator[None]:
     def call(layer: keras.layers.Layer, *args: Any, **kwargs: Any) -> Any:
         context = global_state.get_global_attribute("current_call_ctx")
         training = context and context.get_value("training")
+        # Keras 3.13 overrides that flag instead, with the outer model's.
+        if isinstance(layer, keras.Model) and any(
+            node.arguments.kwargs.get("training") is False for node in layer._inbound_nodes[-1:]
+        ):
+            kwargs["training"] = False
         output = original(layer, *args, **kwargs)
         if context:
             context.set_value("training", training)

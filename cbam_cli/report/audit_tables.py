@@ -4,7 +4,7 @@ from typing import Any
 
 from cbam_cli.data.audit import Audit
 from cbam_cli.data.split_names import UNSPLIT
-from cbam_cli.report.notes import best_guess
+from cbam_cli.report.run_notes import best_guess
 from cbam_cli.text.tables import Table
 from cbam_cli.text.words import dimensions, listed, percent, plural
 

@@ -2,16 +2,10 @@
 
 from cbam_cli.analysis.comparison import Group
 from cbam_cli.analysis.labels import shared_settings
-from cbam_cli.analysis.question import Question
+from cbam_cli.report.run_notes import INACTIVE_HINT, dropped_copies, guessing
 from cbam_cli.report.sentences import some
 from cbam_cli.runs.identity import REVISIONS
-from cbam_cli.runs.records import DataRecord
-from cbam_cli.text.words import percent, plural, setting_text
-
-UNEQUAL_CLASSES = 1.3  # the largest class over the smallest; MNIST's is 1.27
-INACTIVE_HINT = (
-    "A channel gate does this when its hidden units are dead; a lower attention.reduction adds more."
-)
+from cbam_cli.text.words import plural, setting_text
 
 
 def notes(group: Group) -> list[str]:
@@ -98,22 +92,6 @@ def _partly_paired(group: Group) -> str | None:
     return f"The means use every seed, but the differences of {', '.join(labels)} only the shared ones."
 
 
-def best_guess(counts: list[int]) -> tuple[int, float]:
-    """The class that it pays most to guess for every image, and the accuracy of that."""
-    return counts.index(max(counts)), max(counts) / sum(counts)
-
-
-def guessing(data: DataRecord, question: Question) -> str | None:
-    trained, scored = (data.class_counts[split] for split in ("train", question.split))
-    if all(max(counts) <= UNEQUAL_CLASSES * min(counts) for counts in (trained, scored)):
-        return None
-    (largest, share), present = best_guess(scored), sum(count > 0 for count in scored)
-    others = {"balanced_accuracy": 1 / present, "macro_f1": 2 * share / (1 + share) / present}
-    metric = question.metric if question.metric in others else "accuracy"
-    score = f"{percent(others.get(metric, share))}% {Question(metric, question.split).title}"
-    return f"The classes are unequal: always guessing the largest, {data.classes[largest]}, scores {score}."
-
-
 def _copies(group: Group) -> str | None:
     results = {row.label: row.result for row in group.rows if row.spec.config.data.path}
     if unchecked := [label for label, result in results.items() if result.data.dropped is None]:
@@ -121,10 +99,6 @@ def _copies(group: Group) -> str | None:
     if dropped := max((result.data.dropped or 0 for result in results.values()), default=0):
         return dropped_copies(dropped)
     return None
-
-
-def dropped_copies(count: int) -> str:
-    return f"Dropped {plural(count, 'image')} for being copies of scored ones; see `cbam check`."
 
 
 def _inactive(group: Group) -> str | None:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from cbam_cli.analysis.question import Question
-from cbam_cli.report.notes import INACTIVE_HINT, dropped_copies, guessing
+from cbam_cli.report.run_notes import INACTIVE_HINT, dropped_copies, guessing
 from cbam_cli.runs.records import Result, StoredRun
 from cbam_cli.text.tables import Table
 from cbam_cli.text.words import dimensions, percent, setting_text

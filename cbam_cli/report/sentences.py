@@ -72,13 +72,13 @@ def _advice(rows: list[Row]) -> str:
     if rows[0].judgement.advice == "failures":
         return "seeds failed, and the survivors alone would flatter; mend the failures first"
     if rows[0].judgement.advice == "seeds":
-        return f"to settle that, run one study of {max(row.judgement.seeds_needed or 0 for row in rows):,} fresh seeds"
+        seeds = max(row.judgement.seeds_needed or 0 for row in rows)
+        return f"to settle that, run one study of {seeds:,} fresh seeds"
     what = f"more {rows[0].question.split} images, cross-validation with data.folds"
     if rows[0].spec.config.data.folds:
         what = "more images"
-    return (
-        f"more seeds cannot settle that on {rows[0].test_size:,} images; it needs {what}, or a wider --margin"
-    )
+    count = f"{rows[0].test_size:,} images"
+    return f"more seeds cannot settle that on {count}; it needs {what}, or a wider --margin"
 
 
 def _confounds(rows: list[Row]) -> list[str]:

@@ -17,6 +17,7 @@ from cbam_cli.runs.arrays import stored_arrays
 from cbam_cli.runs.records import StoredRun
 
 STEPS = 4  # to a unit of logit
+DEPTH = 16  # units below the guess, where a probability is under one in a million
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,8 @@ class StoredAnswers:
 def _coded(logits: Floats) -> NDArray[np.uint8]:
     """How far each class lies below the guess, rounded up so that only the guess is at 0."""
     logits = logits.astype(np.float32)
-    codes = np.ceil((logits.max(axis=1, keepdims=True) - logits) * STEPS).clip(1, 255).astype(np.uint8)
+    codes = (
+        np.ceil((logits.max(axis=1, keepdims=True) - logits) * STEPS).clip(1, DEPTH * STEPS).astype(np.uint8)
+    )
     codes[np.arange(len(codes)), logits.argmax(axis=1)] = 0
     return np.asarray(codes)

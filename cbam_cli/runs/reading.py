@@ -3,11 +3,14 @@
 import json
 import os
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
+from cbam_cli.config.schema import Config
 from cbam_cli.errors import DamagedError, InputError
 from cbam_cli.events import Listener, Notice, ignore
 from cbam_cli.runs.migrations import migrated
@@ -74,14 +77,20 @@ def _may_hold_runs(name: str, neighbours: list[str]) -> bool:
 
 def _read(path: Path, kind: type[Stored]) -> Stored | None:
     try:
-        document = json.loads(path.read_bytes())
+        content = path.read_bytes()
+        # pydantic's parser is the quicker, but refuses the escapes of a path that is not UTF-8.
+        document = json.loads(content) if b"\\ud" in content else from_json(content)
         if not (isinstance(document, dict) and isinstance(document.get("format"), int)):
             raise ValueError("it has no format")
         if document["format"] > FORMAT:
             raise InputError(
                 f"{path}: has format {document['format']}, from a newer cbam. Upgrade to read it"
             )
-        return kind.model_validate(migrated(document))
+        document = migrated(document)
+        if isinstance(config := document.get("config"), dict) and isinstance(config.get("seed"), int):
+            shared = _config(json.dumps(config | {"seed": 0}))
+            document["config"] = shared.model_copy(update={"seed": config["seed"]})
+        return kind.model_validate(document)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -92,3 +101,9 @@ def _read(path: Path, kind: type[Stored]) -> Stored | None:
         raise DamagedError(path, f"{key}: {problem}" if key else problem) from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise DamagedError(path, error) from None
+
+
+@lru_cache
+def _config(text: str) -> Config:
+    """A variant's seeds share one, which takes longer to check than all the rest of a record."""
+    return Config.model_validate(json.loads(text))

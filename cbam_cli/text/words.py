@@ -36,6 +36,8 @@ def printable(text: str) -> str:
 
 def encodable(text: str) -> str:
     """With the bytes of a file name that is not UTF-8 written out, as in `caf\\xe9`."""
+    if text.isascii():
+        return text
     return re.sub(r"[\ud800-\udfff]", lambda match: f"\\x{ord(match[0]) % 256:02x}", text)
 
 

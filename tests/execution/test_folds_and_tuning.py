@@ -18,7 +18,7 @@ from tests.helpers import Cbam, read_until, weights
 
 STUDY = """
 data: {path: scans, folds: 3}
-train: {epochs: 6, learning_rate: 0.01}
+train: {epochs: 12, learning_rate: 0.003}
 study:
   seeds: 3
   variants:
@@ -41,7 +41,7 @@ def folded(tmp_path_factory):
     """Each patient's scans are alike, and the labels arbitrary: only recognising the patient can score."""
     cbam, random = Cbam(tmp_path_factory.mktemp("folds")), np.random.default_rng(0)
     for patient in range(48):
-        own = random.normal(128, 50, (10, 10))
+        own = random.normal(128, 50, (24, 24))
         for scan in range(4):
             pixels = (own + random.normal(0, 15, own.shape)).clip(0, 255).astype(np.uint8)
             Image.fromarray(pixels).save(
