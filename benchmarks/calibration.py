@@ -32,7 +32,7 @@ VARIANTS = {
     },
 }
 DRAWS = 2000
-SUBSETS, SUBSET_SIZE, FOLDS, FOLD_SEEDS = 120, 200, 5, 5
+SUBSET_SIZE, FOLDS = 200, 5
 Learner = Callable[[Split, Split, int], np.ndarray]  # from training and test images and a seed, to guesses
 
 
@@ -82,31 +82,28 @@ def coverage(bench: Bench) -> None:
 
 def folds_coverage(bench: Bench) -> None:
     """Disjoint subsets of MNIST, each cross-validated. The truth is the mean difference over all of them."""
-    pairs = {
-        "combination+spatial against none": [partial(_network, name) for name in list(VARIANTS)[:2]],
-        "nearest neighbour against ridge regression": [partial(_ridge, 10), _nearest],
-        "a weaker against a stronger ridge penalty": [partial(_ridge, 10), partial(_ridge, 1)],
-    }
+    networks: list[Learner] = [partial(_network, name) for name in list(VARIANTS)[:2]]
+    studies = [  # the learners, the subsets and the seeds
+        ("combination+spatial against none", networks, 120, 5),
+        ("nearest neighbour against ridge regression", [partial(_ridge, 10), _nearest], 350, 20),
+        ("a weaker against a stronger ridge penalty", [partial(_ridge, 10), partial(_ridge, 1)], 350, 20),
+    ]
     rows = []
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        for name, learners in pairs.items():
-            right = list(pool.map(partial(_cross_validated, learners), range(SUBSETS)))
-            truth = np.mean([variant.mean() - baseline.mean() for baseline, variant in right])
-            cells = [
-                " ".join(
-                    form.format(
-                        100
-                        * np.mean(
-                            [misses([each[:seeds] for each in pair], truth, True, widening) for pair in right]
-                        )
-                    )
-                    for form, widening in (("{:.1f}", FOLDS_WIDENING), ("({:.1f})", 1))
-                )
-                for seeds in (3, FOLD_SEEDS)
+    for number, (name, learners, subsets, most_seeds) in enumerate(studies, 1):
+        if not (path := bench.scratch / f"folds-{number}.npy").exists():
+            with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+                np.save(path, list(pool.map(partial(_cross_validated, learners, most_seeds), range(subsets))))
+        right = np.load(path)  # (subsets, learners, seeds, images)
+        truth, cells = right[:, 1].mean() - right[:, 0].mean(), []
+        for seeds in (3, 5, 10, 20):
+            missed = [
+                100 * np.mean([misses(list(pair[:, :seeds]), truth, True, widening) for pair in right])
+                for widening in (FOLDS_WIDENING, 1)
             ]
-            rows.append([name, *cells])
-            np.save(bench.scratch / f"folds-{len(rows)}.npy", right)
-    print_table("Per cent of intervals that miss (and without widening)", ["", "3 seeds", "5 seeds"], rows)
+            cells.append("{:.1f} ({:.1f})".format(*missed) if seeds <= most_seeds else "")
+        rows.append([name, str(subsets), *cells])
+    header = ["", "subsets", "3 seeds", "5 seeds", "10 seeds", "20 seeds"]
+    print_table("Per cent of intervals that miss (and without widening)", header, rows)
 
 
 @cache
@@ -114,13 +111,13 @@ def _mnist() -> Dataset:
     return load(Source("mnist"))
 
 
-def _cross_validated(learners: list[Learner], number: int) -> list[np.ndarray]:
+def _cross_validated(learners: list[Learner], seeds: int, number: int) -> list[np.ndarray]:
     rows = np.random.default_rng(0).permutation(70_000)[number * SUBSET_SIZE : (number + 1) * SUBSET_SIZE]
     subset = replace(
         _mnist(), everything=_mnist().everything.take(rows), given={"all": np.arange(SUBSET_SIZE)}
     )
-    right = [np.zeros((FOLD_SEEDS, SUBSET_SIZE), bool) for _ in learners]
-    for seed in range(FOLD_SEEDS):
+    right = [np.zeros((seeds, SUBSET_SIZE), bool) for _ in learners]
+    for seed in range(seeds):
         for partition in partitions_of(subset, Data(folds=FOLDS), seed):
             train, test = (subset.everything.take(partition.rows[split]) for split in ("train", "test"))
             for learner, each in zip(learners, right, strict=True):
@@ -136,10 +133,11 @@ def _network(name: str, train: Split, test: Split, seed: int) -> np.ndarray:
     from cbam_cli.training.session import Session
 
     config = load_config({}, VARIANTS[name] | {"seed": seed, "train.learning_rate": 0.005, "train.epochs": 6})
-    with Session(config, {"train": train}, 10, devices.select("cpu", 1, True), name) as session:
+    dataset = Dataset.joined(_mnist().classes, {"train": train, "test": test})
+    with Session(config, dataset, dataset.given, devices.select("cpu", 1, True)) as session:
         for epoch in range(1, config.train.epochs + 1):
             session.train_epoch(epoch, lambda _: None)
-        return session.logits(test.images, config.train.epochs).argmax(axis=1)
+        return session.logits("test", config.train.epochs).argmax(axis=1)
 
 
 # Without noise of their own, these are the hardest case: the seeds differ only in their folds.

@@ -124,6 +124,14 @@ def _pattern(value: str) -> str:
     return value
 
 
+def _weights(value: Any) -> Any:
+    if word(value) in ("imagenet", "none"):
+        return word(value)
+    if not (isinstance(value, str) and value.lower().endswith(".safetensors")):
+        raise ValueError("not a .safetensors file")
+    return value
+
+
 def _pair(value: Any) -> Any:
     if word(value) == "original":
         return "original"
@@ -156,10 +164,10 @@ Size = Annotated[
     Field(description="original, a side from 3 to 4,096 pixels, or [height, width]"),
 ]
 Augmentations = Annotated[
-    tuple[Literal["shift", "flip"], ...],
+    tuple[Literal["shift", "flip", "flip-vertical", "rotate", "zoom"], ...],
     BeforeValidator(lambda value: [word(each) for each in items(value) if word(each) != "none"]),
     AfterValidator(_distinct),
-    Field(description="none, shift, flip, or [shift, flip]"),
+    Field(description="none, or a list of any of shift, flip, flip-vertical, rotate and zoom"),
 ]
 Columns = dict[Literal["image", "label", "split", "group"], Annotated[str, Field(min_length=1)]]
 Folds = Annotated[
@@ -169,4 +177,12 @@ Pattern = Annotated[
     Annotated[str, AfterValidator(_pattern)] | None,
     BeforeValidator(lambda value: None if word(value) == "none" else value),
     Field(description="a regular expression, such as 'patient(\\d+)'"),
+]
+WeightsChoice = Annotated[
+    str, BeforeValidator(_weights), Field(description="imagenet, none, or a .safetensors file")
+]
+Freeze = Annotated[
+    Literal["all"] | Annotated[int, Field(ge=0)],
+    ANY_SPELLING,
+    Field(description="all, or a number of stages"),
 ]

@@ -1,4 +1,4 @@
-"""Any built-in config's network from stock Keras layers alone. The tests check cbam against it too."""
+"""The networks that train from scratch, from stock Keras layers. The tests check cbam against it too."""
 
 from collections.abc import Callable
 from typing import Any
@@ -66,6 +66,14 @@ def coordinate(x: Tensor, settings: dict[str, Any]) -> Tensor:
     return x * ops.expand_dims(rows, 2) * ops.expand_dims(columns, 1)
 
 
+def public(x: Tensor, settings: dict[str, Any]) -> Tensor:
+    """With cbam's own layer, which also stands in for the blocks that are not written out here."""
+    from cbam_cli.plugins import BLOCKS
+
+    code = BLOCKS[settings["block"]].code
+    return code.load()(**{key: settings[key] for key in code.keys})(x)
+
+
 def normed(x: Tensor, filters: int, stride: int, size: int = 0) -> Tensor:
     x = layers.Conv2D(filters, size or max(3, stride + 1), stride, "same", use_bias=False)(x)
     return layers.BatchNormalization(momentum=0.9, epsilon=1e-5)(x)
@@ -92,10 +100,11 @@ def resnet(x: Tensor, block: Block, settings: dict[str, Any]) -> Tensor:
     return layers.GlobalAveragePooling2D()(x)
 
 
-def stock_model(config: dict[str, Any], shape: tuple[int, ...], block: Block | None = None) -> keras.Model:
+def stock_model(config: dict[str, Any], shape: tuple[int, ...], is_public: bool = False) -> keras.Model:
     attention, model = config["attention"], config["model"]
-    kind = {"cbam": cbam, "eca": eca, "simam": simam, "coordinate": coordinate}[attention["block"]]
+    written = {} if is_public else {"cbam": cbam, "eca": eca, "simam": simam, "coordinate": coordinate}
+    kind = written.get(attention["block"], public)
     backbone = {"tiny": tiny, "convnet": convnet, "resnet": resnet}[model["backbone"]]
     images = keras.Input(shape)
-    features = backbone(images, block or (lambda x: kind(x, attention)), model)
+    features = backbone(images, lambda x: kind(x, attention), model)
     return keras.Model(images, layers.Dense(10, "softmax")(features))

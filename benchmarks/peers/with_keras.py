@@ -5,18 +5,9 @@ import keras
 from benchmarks.peers.stock_model import stock_model
 from benchmarks.peers.task import Task
 
-
-def public_layer(features: object) -> object:
-    from cbam_cli.plugins import BLOCKS
-
-    settings = task.config["attention"]
-    block = BLOCKS[settings["block"]]
-    return block.code.load()(**{key: settings[key] for key in block.code.keys})(features)
-
-
 task = Task.from_command_line()
 (images, labels), settings = task.split("train"), task.config["train"]
-model = stock_model(task.config, images.shape[1:], public_layer if task.mode == "layers" else None)
+model = stock_model(task.config, images.shape[1:], is_public=task.mode == "layers")
 steps = min(125, max(1, len(images) // settings["batch_size"]))
 tuning = {} if task.mode == "stock" else {"jit_compile": True, "steps_per_execution": steps}
 model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"], **tuning)

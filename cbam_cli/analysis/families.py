@@ -21,10 +21,12 @@ def default_baselines(rows: Sequence[Row]) -> dict[Row, Row]:
         for row in sorted(family, key=lambda row: row.spec.block_label != "none"):
             firsts.setdefault(tuple(row.missed_revisions), row)
         for row in family:
-            # An outdated row may meet a current one without attention, which its revisions did not touch.
-            like, current = firsts[tuple(row.missed_revisions)], firsts.get(())
-            meets_current = current and current.spec.block_label == "none" and like.spec.block_label != "none"
-            baselines[row] = current if current and meets_current else like
+            baselines[row] = like = firsts[tuple(row.missed_revisions)]
+            # An outdated row may meet a current one without attention, if its revisions did not touch that.
+            current = firsts.get((), like)
+            is_untouched = set(current.spec.revisions).isdisjoint(row.missed_revisions)
+            if is_untouched and current.spec.block_label == "none" != like.spec.block_label:
+                baselines[row] = current
     return baselines
 
 
@@ -37,11 +39,12 @@ def other_differences(row: Row, baseline: Row) -> list[str]:
 
 
 def _settings(row: Row, of_attention: bool) -> Settings:
+    spec = row.spec
     settings = {
-        key: value for key, value in row.spec.settings.items() if key != "study.tune"
-    } | row.spec.config.study.tune
-    if (
-        row.question.epoch and "train.schedule" not in settings
-    ):  # how long a run went on afterwards is no matter
-        settings.pop("train.epochs", None)
+        key: value for key, value in spec.settings.items() if key != "study.tune"
+    } | spec.config.study.tune
+    # These differ without any setting: a table may gain a group column, and a plug-in may be edited.
+    settings |= {"groups": spec.source.splits.get("units"), "backbone code": spec.backbone_plugin}
+    if row.question.epoch and "train.schedule" not in settings:
+        settings.pop("train.epochs", None)  # how long a run went on afterwards is no matter
     return {key: value for key, value in settings.items() if key.startswith("attention.") == of_attention}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from cbam_cli.plugins.sections import PAPER
-from cbam_cli.runs.identity import fingerprint, revisions_for
+from cbam_cli.runs.identity import DATA_REVISIONS, fingerprint, revisions_for
 from cbam_cli.runs.records import Spec
 from cbam_cli.runs.variants import Variant
 from cbam_cli.text.words import setting_text
@@ -19,6 +19,7 @@ def labels(variants: Sequence[Variant], outdated: Collection[Variant]) -> list[t
             namesakes.setdefault(variant.name, []).append(variant.spec)
     apart = {name: _differing(specs) for name, specs in namesakes.items()}
 
+    groupings = {variant.spec.source.splits.get("units") for variant in variants}
     found = []
     for variant in variants:
         spec, name = variant.spec, variant.name
@@ -27,6 +28,8 @@ def labels(variants: Sequence[Variant], outdated: Collection[Variant]) -> list[t
         if name:
             details = "" if label.lower() == name.lower() else label
             label = " ".join([name, *_terms(spec, apart[name])])
+        if len(groupings) > 1 and spec.config.data.columns.get("group", "").lower() == "none":
+            label += " (ungrouped)"
         if variant in outdated:
             label += " (outdated)"
         if variant.origin:
@@ -41,17 +44,26 @@ def labels(variants: Sequence[Variant], outdated: Collection[Variant]) -> list[t
 
 
 def missed_revisions(variants: Sequence[Variant]) -> dict[Variant, list[str]]:
-    """For each outdated variant. Those that turn on data or a plug-in show in its config's newer runs."""
+    """For each outdated variant. Those that turn on data or a plug-in show in newer runs like it."""
 
-    def computation(spec: Spec) -> str:
-        return fingerprint([spec.settings, spec.source.digest, sorted(spec.plugins.values())])
+    def likenesses(spec: Spec) -> dict[str, set[str]]:
+        """What it shares with other variants, and those of its revisions that they would then share."""
+        data = {key: value for key, value in spec.settings.items() if key.startswith("data.")}
+        return {
+            fingerprint([spec.source.digest, spec.settings, sorted(spec.plugins.values())]): set(
+                spec.revisions
+            ),
+            fingerprint([spec.source.digest, data]): set(spec.revisions) & DATA_REVISIONS.keys(),
+        }
 
-    known: dict[str, set[str]] = {}
-    for variant in variants:
-        known.setdefault(computation(variant.spec), set(revisions_for(variant.spec.config))).update(
-            variant.spec.revisions
-        )
-    missed = {each: sorted(known[computation(each.spec)] - set(each.spec.revisions)) for each in variants}
+    shared: dict[str, set[str]] = {}
+    likes = {variant: likenesses(variant.spec) for variant in variants}
+    for key, revisions in (pair for each in likes.values() for pair in each.items()):
+        shared.setdefault(key, set()).update(revisions)
+    missed = {}
+    for variant, keys in likes.items():
+        due = variant.data_revisions.union(revisions_for(variant.spec.config), *(shared[key] for key in keys))
+        missed[variant] = sorted(due - set(variant.spec.revisions))
     return {variant: names for variant, names in missed.items() if names}
 
 

@@ -42,6 +42,10 @@ class Question:
             return "was tuned on its validation images, so they would flatter it"
         if self.epoch and self.epoch > epochs:
             return f"ends at epoch {epochs}, before --epoch {self.epoch}"
+        if self.epoch and self.epoch < epochs and config.study.tune:
+            return "was tuned, so it is judged only on the test set, after its last epoch"
+        if self.epoch and config.train.keep == "best" and self.split == "test":
+            return "meets the test set only with the epoch that it kept; add --split validation"
         if self.epoch and self.epoch < epochs and has_validation and self.split == "test":
             return "meets the test set only after its last epoch; add --split validation"
         return None

@@ -65,11 +65,17 @@ class Row:
     def histories(self) -> list[list[Epoch]]:
         return [run.result.history[: self.question.epoch] for run in self.runs]
 
+    @property
+    def _judged_epochs(self) -> list[Epoch]:
+        if self.question.epoch:
+            return [history[-1] for history in self.histories]
+        return [run.result.final for run in self.runs]
+
     @cached_property
     def scores(self) -> dict[int, float]:
         """By seed."""
         split, metric = self.question.split, self.question.metric
-        found = [history[-1].score(split, metric) for history in self.histories]
+        found = [epoch.score(split, metric) for epoch in self._judged_epochs]
         if None in found and (answers := self.answers()):  # the metric is newer than the run
             found = [
                 each.tally().scores().get(metric) if score is None else score
@@ -138,7 +144,7 @@ class Row:
 
     @property
     def train_accuracy(self) -> float:
-        return statistics.fmean(history[-1].train_accuracy for history in self.histories)
+        return statistics.fmean(epoch.train_accuracy for epoch in self._judged_epochs)
 
     @property
     def train_seconds(self) -> float:

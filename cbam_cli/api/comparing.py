@@ -124,6 +124,7 @@ def _plan(
     if not inputs:
         plan.add_folder(resolver.runs)
     where.require_sound_conditions()
+    plan.find_outdated()
     if seeds and len(folders) == len(inputs):
         plan.complete_stored(seeds)
     return plan
@@ -143,7 +144,7 @@ def _train_missing(
         return 0
     from cbam_cli.execution.account import Account
     from cbam_cli.execution.cluster import ClusterPool
-    from cbam_cli.execution.execute import load_data, outcomes
+    from cbam_cli.execution.execute import outcomes, supplies_for
     from cbam_cli.execution.pool import LocalPool, Pool
 
     rows = [row for group in labelled(plan.variants, question) for row in group.everyone]
@@ -151,11 +152,11 @@ def _train_missing(
     pool: Pool = LocalPool(device, size) if cluster is None else ClusterPool(cluster, device)
     failures = 0
     with closing(pool):
-        datasets = load_data(jobs, library)
+        supplies = supplies_for(jobs, library, listener)
         reasons = []
         for job in jobs:
             config = job.spec.config
-            is_given = "validation" in datasets[job.source].given and not config.data.folds
+            is_given = "validation" in supplies.datasets[job.source].given and not config.data.folds
             reasons.append(
                 question.why_unanswerable(
                     config, config.train.epochs, bool(config.data.validation) or is_given
@@ -169,7 +170,7 @@ def _train_missing(
             )
         )
         account = Account(jobs, listener, lambda job: labels[job.spec.digest])
-        for job, outcome in outcomes(pool, jobs, datasets, account):
+        for job, outcome in outcomes(pool, jobs, supplies, account):
             if isinstance(outcome, RunError):
                 plan.variants.add_failure(job.spec, str(outcome))
                 failures += 1

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,7 @@ def predict(
     run: StoredRun, setup: Setup, images: Any, invert: bool, as_is: bool, listener: Listener
 ) -> Answers:
     models, data, answers, redrawn = model_files(run), run.result.data, Answers(), 0
-    answers.title, inputs = run.result.variant, list(enumerate(_inputs(images, data.image_shape[2])))
+    answers.title, inputs = run.result.variant, list(enumerate(_inputs(images, data.image_shape)))
 
     def attempt(numbered: tuple[int, Any]) -> tuple[str | int, Pixels, bool] | InputError:
         place, image = numbered
@@ -119,13 +120,15 @@ def _answer(name: str | int, probabilities: list[float], classes: list[str]) -> 
     }
 
 
-def _inputs(images: Any, channels: int) -> list[Any]:
+def _inputs(images: Any, shape: Sequence[int]) -> list[Any]:
     """A path or an array for each image."""
     found: list[Any] = []
     for each in [images] if hasattr(images, "__array__") else options.several(images):
         if not isinstance(each, str | os.PathLike):
             array = np.asarray(each)
-            is_single = array.ndim <= 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4, channels))
+            if array.ndim in (1, 2) and array.shape[-1] == math.prod(shape):  # a row for each image
+                array = array.reshape(-1, *shape)
+            is_single = array.ndim <= 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4, shape[2]))
             found.extend([array] if is_single else array)
         elif not Path(each).is_dir():
             found.append(Path(each))

@@ -1,7 +1,7 @@
 """`Run.show`."""
 
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,6 +61,8 @@ def show(run: StoredRun, setup: Setup, changes: Settings, listener: Listener) ->
     models, data = model_files(run), stored_data(run.result, changes)
     with Worker() as worker:
         # These are slow to import, so they wait until the worker is starting.
+        import numpy as np
+
         from cbam_cli.inspection.findings import merged
         from cbam_cli.report.prediction_table import write_prediction_table
         from cbam_cli.report.run_figures import draw_run
@@ -81,7 +83,11 @@ def show(run: StoredRun, setup: Setup, changes: Settings, listener: Listener) ->
     saved = list(figures)
     try:
         answers = StoredAnswers(predictions_of(run, changes, setup.plugins, listener), run, "test")
-        saved.append(write_prediction_table(folder, answers.predictions()))
+        predictions = answers.predictions()
+        if dataset.names:  # renamed files are still the same data
+            rows = sorted(row for partition in partitions for row in partition.rows["test"].tolist())
+            predictions = replace(predictions, images=np.array(dataset.names)[rows])
+        saved.append(write_prediction_table(folder, predictions))
     except InputError as error:
         listener(Notice(str(error), "warning"))
     listener(Notice(f"saved {', '.join(each.name for each in saved)} in {folder}"))

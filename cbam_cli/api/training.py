@@ -82,13 +82,13 @@ def _outcome(job: Job, device: str, library: Library, listener: Listener) -> Out
         return Outcome(run, reused=True)
 
     from cbam_cli.execution.account import Account
-    from cbam_cli.execution.execute import load_data, outcomes
+    from cbam_cli.execution.execute import outcomes, supplies_for
     from cbam_cli.execution.pool import LocalPool
 
     require_writable(job.folder.parent)
     with closing(LocalPool(device, 1)) as pool:
-        datasets = load_data([job], library)
-        [(_, outcome)] = outcomes(pool, [job], datasets, Account([job], listener, None))
+        supplies = supplies_for([job], library, listener)
+        [(_, outcome)] = outcomes(pool, [job], supplies, Account([job], listener, None))
     if isinstance(outcome, RunError):
         raise RunError(f"the run failed: {outcome}")
     return outcome

@@ -5,16 +5,25 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
-from cbam_cli.config.schema import FIXED, SECTIONS, Config, Data, Settings, dotted, schemas_by_key
+from cbam_cli.config.schema import (
+    FIXED,
+    SECTIONS,
+    Config,
+    Data,
+    Settings,
+    dotted,
+    placement_defaults,
+    schemas_by_key,
+)
 from cbam_cli.config.suggestions import suggestion
 from cbam_cli.errors import InputError
-from cbam_cli.plugins.registry import BACKBONES, REGISTRIES, Entry
+from cbam_cli.plugins.registry import BACKBONES, BLOCKS, REGISTRIES, Entry
 from cbam_cli.plugins.sections import Backbone, Block
 from cbam_cli.values import Section, word
 
 BLOCK_HINTS = {
-    "none": "For no attention, set attention.pooling to none",
-    "se": "SE is attention.pooling: avg",
+    "none": "For no attention, write `attention: none`",
+    "se": "For SE, write `attention: se`",
 }
 EMPTY = "is empty. Give it a value, or leave the key out"
 
@@ -55,6 +64,7 @@ def checked(settings: Settings) -> Config:
             raise SettingError("data.columns", "needs a CSV as data.path")
         parts["data"] = parts["data"].model_copy(update={"duplicates": Data().duplicates})  # it has no effect
     top = parts.pop("")
+    parts["model"] = _effective_model(parts["model"])
     parts["attention"] = _effective(parts["attention"], parts["model"])
     return Config(name=top.name, seed=top.seed, **parts)
 
@@ -131,4 +141,26 @@ def _effective(attention: Block, model: Backbone) -> Block:
             )
         if len(attention.stages) == count:
             idle.add("stages")
-    return attention.model_copy(update={key: type(attention).model_fields[key].default for key in idle})
+    if not BLOCKS[attention.block].has_start:
+        idle.add("start")
+    if attention.place == "unit" and "place" not in idle and not BACKBONES[model.backbone].has_units:
+        raise SettingError("attention.place", f"cannot be unit, as {model.backbone} has no residual units")
+    placement = placement_defaults(model.backbone, getattr(model, "weights", None))
+    reset = idle | {key for key in placement if getattr(attention, key) is None}
+    defaults = {key: field.default for key, field in type(attention).model_fields.items()} | placement
+    return attention.model_copy(update={key: defaults[key] for key in reset})
+
+
+def _effective_model(model: Backbone) -> Backbone:
+    entry, freeze = BACKBONES[model.backbone], getattr(model, "freeze", "all")
+    if (
+        not (entry.published and entry.stage_count)
+        or freeze == "all"
+        or int(freeze) < entry.stage_count(model)
+    ):
+        return model
+    if int(freeze) > entry.stage_count(model):
+        raise SettingError(
+            "model.freeze", f"is {freeze}, but {model.backbone} has {entry.stage_count(model)} stages"
+        )
+    return model.model_copy(update={"freeze": "all"})

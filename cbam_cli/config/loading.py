@@ -13,6 +13,7 @@ from cbam_cli.config.study import DEFAULT_SEEDS, Study, is_list, seed_list
 from cbam_cli.config.yaml_file import read_yaml
 from cbam_cli.errors import InputError
 
+PLACEMENT_KEYS = {"attention.stages", "attention.place", "attention.start"}
 Written = Path | dict[str, Any]  # a YAML file, or what one would hold
 
 
@@ -69,6 +70,11 @@ def _merged(written: Written, changes: Settings) -> Iterator[tuple[Settings, Stu
         if study and (fixed := changes.keys() & {*study.varied_keys(), *study.tune}):
             raise SettingError(
                 min(fixed), f"is varied or tuned by the study in {origin}, so it cannot also be fixed"
+            )
+        own_keys = {key for key in changes if key.startswith("attention.")} - PLACEMENT_KEYS
+        if study and own_keys and "attention" in study.varied_keys():
+            raise SettingError(
+                min(own_keys), f"would have no effect, as the study in {origin} chooses whole blocks"
             )
         yield settings, study
     except SettingError as error:

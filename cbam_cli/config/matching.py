@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from cbam_cli.config.checking import allowed, shown
 from cbam_cli.config.overrides import anchored, flattened
-from cbam_cli.config.schema import Config, Settings, dotted, schemas_by_key
+from cbam_cli.config.schema import Config, Settings, dotted, placement_defaults, schemas_by_key
 from cbam_cli.config.suggestions import suggestion
 from cbam_cli.errors import InputError
 from cbam_cli.plugins.registry import REGISTRIES
@@ -23,6 +23,10 @@ class Where:
     def __init__(self, conditions: Iterable[tuple[str, Any]]) -> None:
         self._typed: dict[str, list[Any]] = {}
         for key, value in conditions:
+            if key == "attention":
+                raise InputError(
+                    "--where takes no short form. Name a key, such as attention.block or attention.pooling"
+                )
             if isinstance(value, str) and not value.strip():
                 raise InputError(f"--where: {key} is empty")
             self._typed.setdefault(key, []).append(anchored({key: value}, Path())[key])
@@ -76,4 +80,6 @@ def all_settings(config: Config) -> Settings:
         if entry := registry.get(settings[dotted(section, registry.key)]):
             for key, (_, default) in entry.code.keys.items():
                 settings.setdefault(dotted(section, key), default)
+    for key, default in placement_defaults(config.model.backbone, settings.get("model.weights")).items():
+        settings[f"attention.{key}"] = settings.get(f"attention.{key}") or default
     return settings

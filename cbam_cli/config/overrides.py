@@ -7,6 +7,7 @@ from typing import Any
 
 from cbam_cli.config.checking import SettingError, schema_of, shown
 from cbam_cli.config.schema import SECTIONS, Settings
+from cbam_cli.config.short_forms import expanded
 from cbam_cli.errors import InputError
 
 
@@ -15,7 +16,8 @@ def flattened(document: Any, where: str = "the file") -> Settings:
     settings: Settings = {}
     for key, value in mapping(document, where).items():
         entries = {key: value}
-        if key in (*SECTIONS, "study"):
+        is_short_form = key == "attention" and isinstance(value, str | list) and value != ""
+        if key in (*SECTIONS, "study") and not is_short_form:
             entries = {f"{key}.{field}": each for field, each in mapping(value, key).items()}
             if key == "study":
                 entries.setdefault("study.vary", None)  # an empty section still makes the file a study
@@ -65,21 +67,27 @@ def assignments(option: str, texts: Iterable[str]) -> list[tuple[str, Any]]:
 
 
 def anchored(settings: Settings, folder: Path) -> Settings:
-    """With a relative `data.path` counted from `folder`."""
-    path = settings.get("data.path")
-    if not isinstance(path, str) or not path.strip():
-        return settings
-    if "\0" in path:
-        raise SettingError("data.path", f"is not a path: {shown(path)}")
-    return settings | {"data.path": os.path.realpath(folder / os.path.expanduser(path))}
+    """With relative paths counted from `folder`."""
+    paths = {}
+    for key, suffix in (("data.path", ""), ("model.weights", ".safetensors")):
+        path = settings.get(key)
+        if isinstance(path, str) and path.strip() and path.lower().endswith(suffix):
+            if "\0" in path:
+                raise SettingError(key, f"is not a path: {shown(path)}")
+            paths[key] = os.path.join(os.path.realpath(folder), os.path.expanduser(path))
+            # A link in the hub's cache leads to a file without the suffix.
+            paths[key] = os.path.normpath(paths[key]) if suffix else os.path.realpath(paths[key])
+    return settings | paths
 
 
 def overridden(base: Settings, changes: Settings) -> Settings:
     """Drops what the changes make obsolete: another block's or backbone's keys, or another data source."""
+    is_short_form, base, changes = "attention" in changes, expanded(base), expanded(changes)
     obsolete: set[str] = set()
     merged = base | changes
-    if schema_of("attention", merged) is not schema_of("attention", base):
-        obsolete |= {key for key in base if key.startswith("attention.")}
+    if is_short_form or schema_of("attention", merged) is not schema_of("attention", base):
+        kept = {"attention.place", "attention.start", *(["attention.stages"] if is_short_form else [])}
+        obsolete |= {key for key in base if key.startswith("attention.")} - kept
     before, after = (schema_of("model", each).model_fields for each in (base, merged))
     obsolete |= {f"model.{key}" for key in before if key not in after}
     if changes.keys() & {"data.name", "data.path"}:

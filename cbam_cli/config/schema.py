@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_jsonable_python
 
-from cbam_cli.plugins.registry import REGISTRIES
+from cbam_cli.plugins.registry import BACKBONES, REGISTRIES
 from cbam_cli.plugins.sections import Backbone, Block
 from cbam_cli.values import (
     ANY_SPELLING,
@@ -22,6 +22,7 @@ from cbam_cli.values import (
     Size,
     TrainSize,
     between,
+    word,
 )
 
 Settings = dict[str, Any]  # by dotted key, such as "train.epochs"
@@ -53,6 +54,7 @@ class Train(Section):
     schedule: Annotated[Literal["constant", "cosine"], ANY_SPELLING] = "constant"
     augment: Augmentations = ()
     class_weight: Annotated[Literal["none", "balanced"], ANY_SPELLING] = "none"
+    keep: Annotated[Literal["last", "best"], ANY_SPELLING] = "last"
 
 
 class Tuning(Section):
@@ -87,6 +89,16 @@ class Config(BaseModel):
         return {**({"name": self.name} if self.name else {}), "seed": self.seed, **sections}
 
 
+def placement_defaults(backbone: str, weights: Any) -> dict[str, str]:
+    """`attention.place` and `attention.start`, which depend on the model."""
+    entry = BACKBONES.get(backbone)
+    is_pretrained = entry and entry.published and word(weights) != "none"
+    return {
+        "place": "unit" if entry and entry.has_units else "stage",
+        "start": "neutral" if is_pretrained else "usual",
+    }
+
+
 def changed_settings(config: Config) -> Settings:
     """Those of a checked config that differ from their defaults, but for the seed and mere names."""
     changed = {
@@ -94,6 +106,11 @@ def changed_settings(config: Config) -> Settings:
         for name in SECTIONS
         for key, value in _plain(getattr(config, name), exclude_defaults=True).items()
     }
+    for key, default in placement_defaults(
+        config.model.backbone, getattr(config.model, "weights", None)
+    ).items():
+        if changed.get(f"attention.{key}") == default:
+            del changed[f"attention.{key}"]
     unfixed = {"data.path", "data.columns", *config.study.tune}
     tuning = {"study.tune": config.study.tune} if config.study.tune else {}
     return {key: value for key, value in changed.items() if key not in unfixed} | tuning

@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError
 from cbam_cli.config.checking import SettingError, checked, shown, takes
 from cbam_cli.config.overrides import flattened, mapping, overridden
 from cbam_cli.config.schema import Config, Settings
+from cbam_cli.config.short_forms import name_of
 from cbam_cli.config.suggestions import suggestion
 from cbam_cli.config.tuning import require_tunable, tuned
 from cbam_cli.values import MAX_SEED, Count, Seed, items, read_as
@@ -69,8 +70,14 @@ class Study:
         for (name, changes), *values in itertools.product(variants, *self.vary.values()):
             varied = dict(zip(self.vary, values, strict=True))
             # A key that this cell's block or backbone lacks has no effect here, though it may in other cells.
-            varied = {key: value for key, value in varied.items() if takes(key, base | changes | varied)}
+            varied = {
+                key: value
+                for key, value in varied.items()
+                if takes(key, overridden(overridden(base, changes), varied))
+            }
             settings = overridden(base, changes | varied)
+            if name is None and "attention" in varied:
+                name = name_of(varied["attention"])
             unused -= {*varied, *(key for key in self.tune if takes(key, settings))}
             config = tuned(settings, self.tune)
             cells.append((name if name is None else checked({"name": name}).name, config))

@@ -10,7 +10,10 @@ from cbam_cli.config.schema import Config, Settings, Tuning
 
 MOST_CANDIDATES = 100
 # These say what a variant is, or which images score it.
-UNTUNABLE = ("seed", "name", "attention.block", "attention.pooling", "attention.spatial", "model.backbone")
+UNTUNABLE = (
+    *("seed", "name", "attention", "attention.block", "attention.pooling", "attention.spatial"),
+    *("model.backbone", "model.weights", "train.keep"),
+)
 
 
 def require_tunable(tune: dict[str, list[Any]]) -> None:
@@ -34,7 +37,10 @@ def tuned(settings: Settings, tune: dict[str, list[Any]]) -> Config:
             effective[key] = sorted(
                 distinct, key=lambda value: (0, value) if isinstance(value, int | float) else (1, repr(value))
             )
-    return checked(settings).model_copy(update={"study": Tuning(tune=effective)})
+    # The order of a list must not matter, and `stages` is idle only if it is so in every candidate.
+    ends = [checked(settings | {key: values[end] for key, values in effective.items()}) for end in (0, -1)]
+    config = next((each for each in ends if each.attention.stages != "all"), ends[0])
+    return config.model_copy(update={"study": Tuning(tune=effective)})
 
 
 def candidates(config: Config) -> list[Settings]:

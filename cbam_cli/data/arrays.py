@@ -11,7 +11,7 @@ from cbam_cli.data.copies import copy_sets
 from cbam_cli.data.dataset import Dataset, Findings, PixelRange, Split, require_memory
 from cbam_cli.data.fingerprints import fingerprints
 from cbam_cli.data.images import all_fitted
-from cbam_cli.data.scales import SIXTEEN_BITS, USUAL_RANGES, Spread, depth_of, quantised, ranges_for
+from cbam_cli.data.scales import MASK, SIXTEEN_BITS, Spread, depth_of, quantised, range_to_record, ranges_for
 from cbam_cli.data.source import Source
 from cbam_cli.data.split_names import SPLIT_ORDER
 from cbam_cli.errors import InputError
@@ -28,6 +28,8 @@ def from_arrays(source: Source, arrays: Arrays) -> Dataset:
     for split, each in values.items():
         if len(each) != len(labels[split]):
             raise InputError(f"{path}: has {len(each):,} {split} images but {len(labels[split]):,} labels")
+        if len(arrays.get((split, "groups"), each)) != len(each):
+            raise InputError(f"{path}: has {len(each):,} {split} images, but not as many groups")
         findings.sizes[each.shape[1:3]] += len(each)
         findings.depths[depth_of(each.dtype)] += len(each)
     shapes = {split: (*(source.size or each.shape[1:3]), each.shape[3]) for split, each in values.items()}
@@ -38,8 +40,8 @@ def from_arrays(source: Source, arrays: Arrays) -> Dataset:
     require_memory(path, sum(map(len, values.values())) * height * width * bands)
 
     ranges = _ranges(source, values)
-    pixel_range = None if ranges[names[0]] in USUAL_RANGES else ranges[names[0]]
-    if pixel_range not in (None, SIXTEEN_BITS):
+    pixel_range = range_to_record(ranges[names[0]], values[names[0]].dtype.kind != "f")
+    if pixel_range not in (None, MASK, SIXTEEN_BITS):
         findings.revisions.add("pixels")
     if bands in (2, 4):
         findings.revisions.add("bands")
@@ -48,7 +50,7 @@ def from_arrays(source: Source, arrays: Arrays) -> Dataset:
         pixels = quantised(each, ranges[split])
         prints.append(fingerprints(pixels))
         splits[split] = Split(all_fitted(pixels, (height, width)), labels[split])
-    groups = [group for split in names for group in arrays.get((split, "groups"), np.empty(0)).tolist()]
+    groups = [str(group) for split in names for group in arrays.get((split, "groups"), np.empty(0)).tolist()]
     return replace(
         Dataset.joined(classes, splits),
         groups=groups or None,
@@ -59,7 +61,7 @@ def from_arrays(source: Source, arrays: Arrays) -> Dataset:
 
 
 def _ranges(source: Source, values: dict[str, NDArray[Any]]) -> dict[str, PixelRange]:
-    if all(each.dtype == np.uint8 and each.max() > 1 for each in values.values()):
+    if all(each.dtype == np.uint8 and each.max() >= 128 for each in values.values()):
         return dict.fromkeys(values, (0, 255))
     spreads = {split: Spread.of(f"{source.path}: the {split} images", each) for split, each in values.items()}
     return ranges_for(source.path, spreads, source.deep_range)

@@ -44,7 +44,7 @@ class Audit:
             self.groups = groups_of(self.dataset, data)
             self.rows = partitioned(self.dataset, data, is_audit=True).rows
         except InputError as error:
-            raise InputError(f"{self.source.title}: {error}") from None
+            raise InputError("\n".join([*self.problems[:20], f"{self.source.title}: {error}"])) from None
         try:
             self.dropped = partitions_of(self.dataset, data, 0)[0].dropped
         except InputError as error:

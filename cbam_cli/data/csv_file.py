@@ -33,6 +33,11 @@ class CsvFile:
 
     def cell(self, row: Row, role: str) -> str:
         line, cells = row
+        if len(cells) > len(self.header):
+            raise InputError(
+                f"{self.path}: line {line} has more cells than the header. "
+                f"Put quotation marks around a value that has a {self.delimiter!r} in it"
+            )
         value = cells[self.columns[role]].strip() if self.columns[role] < len(cells) else ""
         if not value:
             raise InputError(f"{self.path}: line {line} has no {role}")
@@ -64,13 +69,16 @@ def read_csv(path: Path, content: bytes, named: Mapping[str, str], is_partial: b
     delimiter = max("\t;,|", key=lambda each: sum(each in line for line in start))
     rows = _rows(path, text, delimiter)
     top = list(itertools.islice(rows, MOST_TITLE_ROWS + 2))
-    for index, (_, cells) in enumerate(top[:-1]):
-        if "label" in (columns := _roles(path, cells, named)) and len(columns) + len(cells) > 2:
-            if missing := {role for role in named if named[role].lower() != "none"} - columns.keys():
-                raise InputError(f"{path}: has no column {named[min(missing)]!r}, only {_some(cells)}")
-            return CsvFile(
-                path, cells, columns, itertools.chain(top[index + 1 :], rows), top[index + 1][1], delimiter
-            )
+    # A title or a note above the header may also have a cell such as "class".
+    roles = [_roles(path, cells, named) for _, cells in top[:-1]]
+    headers = [index for index, each in enumerate(roles) if "label" in each and len(top[index][1]) > 1]
+    if headers:
+        index = max(headers, key=lambda each: len(roles[each]))
+        cells, columns = top[index][1], roles[index]
+        if missing := {role for role in named if named[role].lower() != "none"} - columns.keys():
+            raise InputError(f"{path}: has no column {named[min(missing)]!r}, only {_some(cells)}")
+        below = itertools.chain(top[index + 1 :], rows)
+        return CsvFile(path, cells, columns, below, top[index + 1][1], delimiter)
     if top and not named and _is_data(first := top[0][1]):
         files = [index for index, cell in enumerate(first) if is_image_name(cell)]
         columns = {"image": files[0], "label": 1 - files[0]} if files else {}
@@ -87,22 +95,27 @@ def is_image_name(cell: str) -> bool:
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != "\t"
-    )
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True)
+    line = 0
     try:
         for cells in reader:
+            line = reader.line_num
             while cells and not cells[-1].strip():
                 cells.pop()
             if cells and not cells[0].startswith("# "):
-                yield reader.line_num, cells
+                yield line, cells
     except csv.Error as error:
-        raise InputError(f"{path}: line {reader.line_num}: {error}") from None
+        raise InputError(
+            f"{path}: line {line + 1}: a quotation mark is not closed, or is out of place ({error})"
+        ) from None
 
 
 def _roles(path: Path, header: list[str], named: Mapping[str, str]) -> dict[str, int]:
     plain = [_plain(cell) for cell in header]
     taken, columns = {_plain(name) for name in named.values()}, {}
+    if "x" in plain:  # then y is a coordinate
+        taken.add("y")
     for role, usual in HEADERS.items():
         wanted = {_plain(named[role])} if role in named else set(usual.split("|")) - taken
         found = [index for index, name in enumerate(plain) if name in wanted]

@@ -11,6 +11,10 @@ from cbam_cli.system.locks import locked
 from cbam_cli.system.logs import silenced
 
 
+def data_folder() -> Path:
+    return Path(os.environ.get("CBAM_DATA") or cache_folder()).expanduser()
+
+
 @dataclass(frozen=True)
 class Remote:
     name: str
@@ -19,15 +23,15 @@ class Remote:
 
     @property
     def folder(self) -> Path:
-        return Path(os.environ.get("CBAM_DATA") or cache_folder()).expanduser() / self.name
+        return data_folder() / self.name
 
     def is_cached(self) -> bool:
         return all((self.folder / file).is_file() for file in self.files)
 
 
 @dataclass
-class _Bar:
-    """The interface that pooch expects of a progress bar."""
+class Bar:
+    """Tells a listener of a download, through the interface that pooch expects of a progress bar."""
 
     file: str
     listener: Listener
@@ -61,7 +65,7 @@ def fetch(remote: Remote, listener: Listener = ignore) -> Path:
             downloads = pooch.create(folder, remote.url, registry=remote.files, retry_if_failed=1)
             for file in remote.files:
                 if not (folder / file).is_file():
-                    downloader = pooch.HTTPDownloader(_Bar(file, listener), chunk_size=2**16)
+                    downloader = pooch.HTTPDownloader(Bar(file, listener), chunk_size=2**16)
                     downloads.fetch(file, downloader=downloader)
     except (OSError, ValueError) as error:
         # A failed request is an OSError, and a wrong checksum a ValueError.

@@ -13,9 +13,7 @@ def dealt(dataset: Dataset, units: Integers, folds: int, seed: int) -> Integers:
     """Each image's fold, from 0."""
     labels = dataset.everything.labels
     _, unit_of_row, sizes = np.unique(units, return_inverse=True, return_counts=True)
-    contents: list[dict[int, int]] = [{} for _ in sizes]
-    for unit, label in zip(unit_of_row.tolist(), labels.tolist(), strict=True):
-        contents[unit][label] = contents[unit].get(label, 0) + 1
+    contents = contents_of(unit_of_row, labels)
     what = "images" if len(sizes) == len(labels) else "groups or sets of copies"
     if len(sizes) < folds:
         raise InputError(f"data.folds is {folds}, but there are only {len(sizes)} {what}")
@@ -37,3 +35,11 @@ def dealt(dataset: Dataset, units: Integers, folds: int, seed: int) -> Integers:
             held[fold][label] += count
             filled[fold] += count
     return fold_of_unit[unit_of_row]
+
+
+def contents_of(unit_of_row: Integers, labels: Integers) -> list[dict[int, int]]:
+    """For each unit, how many images it has of each class."""
+    contents: list[dict[int, int]] = [{} for _ in range(unit_of_row.max() + 1)]
+    for unit, label in zip(unit_of_row.tolist(), labels.tolist(), strict=True):
+        contents[unit][label] = contents[unit].get(label, 0) + 1
+    return contents

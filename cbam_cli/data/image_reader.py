@@ -39,6 +39,7 @@ class ImageReader:
         self.findings = Findings(remarks=list(files.remarks))
         self.digests: dict[str, bytes] = {}
         self.spreads: dict[int, Spread] = {}
+        self.masks: set[int] = set()  # the 8-bit images among those, which have only 0 and 1
         self.paged: list[str] = []
         self.images: Pixels | None = None
         self.fingerprints: Fingerprints | None = None
@@ -71,7 +72,7 @@ class ImageReader:
             content = self._files.read(name)
             picture = decode(name, content)
             values = picture.values
-            is_deep = values.dtype != np.uint8 and not pixel_range
+            is_deep = not pixel_range and (values.dtype != np.uint8 or values.max() == 1)  # or perhaps a mask
             spread = Spread.of(f"{name}: its pixels", values) if is_deep else None
         except OSError as error:
             return InputError(f"{name}: {error.strerror}")
@@ -114,6 +115,8 @@ class ImageReader:
                 self.findings.revisions.update(decoded.revisions)
                 if decoded.has_pages:
                     self.paged.append(name)
+            if decoded.spread and decoded.depth == "8-bit":
+                self.masks.add(row)
             if decoded.spread:
                 self.spreads[row] = decoded.spread
             if decoded.pixels is not None:

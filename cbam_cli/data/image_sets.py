@@ -8,7 +8,7 @@ from cbam_cli.data.copies import copy_sets
 from cbam_cli.data.dataset import Dataset, PixelRange, Split
 from cbam_cli.data.files import DataFiles
 from cbam_cli.data.image_reader import ImageReader
-from cbam_cli.data.scales import SIXTEEN_BITS, USUAL_RANGES, Spread, ranges_for
+from cbam_cli.data.scales import MASK, SIXTEEN_BITS, Spread, range_to_record, ranges_for
 from cbam_cli.data.source import Source
 from cbam_cli.data.split_names import SPLIT_ORDER
 from cbam_cli.errors import InputError
@@ -65,13 +65,21 @@ def read_image_set(source: Source, files: DataFiles, listener: Listener, is_audi
 
 def _read_deep_images(reader: ImageReader, splits: list[str]) -> PixelRange | None:
     """Those beyond 8 bits are read again, now that the training images' range is known."""
+    has_ordinary = reader.images is not None and reader.images.any()
+    if reader.masks and (has_ordinary or len(reader.masks) < len(reader.spreads)):  # then they are just dark
+        reader.read(sorted(reader.masks), dict.fromkeys(reader.masks, (0, 255)))
+        reader.spreads = {row: each for row, each in reader.spreads.items() if row not in reader.masks}
     if not reader.spreads:
         return None
     by_split: dict[str, list[Spread]] = {}
     for row, spread in reader.spreads.items():
         by_split.setdefault(splits[row], []).append(spread)
     spreads, source = {split: Spread.over(each) for split, each in by_split.items()}, reader.source
-    if reader.images is None:
+    if source.deep_range:
+        ranges = dict.fromkeys(
+            spreads, (0.0, 255.0) if reader.masks and source.deep_range != MASK else source.deep_range
+        )
+    elif not has_ordinary:
         ranges = ranges_for(source.path, spreads, source.deep_range)
     else:
         overall = Spread.over(spreads.values())
@@ -85,5 +93,4 @@ def _read_deep_images(reader: ImageReader, splits: list[str]) -> PixelRange | No
     if set(ranges.values()) != {SIXTEEN_BITS}:
         reader.findings.revisions.add("pixels")
     reader.read(list(reader.spreads), {row: ranges[splits[row]] for row in reader.spreads})
-    first = next(iter(ranges.values()))
-    return None if first in USUAL_RANGES else first
+    return range_to_record(next(iter(ranges.values())), bool(reader.masks))

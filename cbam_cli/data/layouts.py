@@ -136,8 +136,23 @@ def _splits_below_classes(top: Folder, remarks: list[str]) -> dict[str, dict[str
 
 def _classes_alone(root: Path, top: Folder, remarks: list[str]) -> dict[str, dict[str, Folder]]:
     """<class>/, perhaps beside a test folder."""
-    classes = {name: each for name, each in top.folders.items() if not names_unlabelled(name)}
-    if len(classes) < 2 and top.folders.keys() - classes.keys():
+    above_classes = {
+        name for name, each in top.folders.items() if each.folders.keys() & top.folders.keys() - {name}
+    }
+    if unnamed := sorted(name for name in above_classes if not split_of(name)):
+        raise InputError(
+            f"{root}: {top.folders[unnamed[0]].path} holds folders named like the classes beside it, "
+            "so it is no class. If it is the test set, name it test/"
+        )
+    classes = {
+        name: each
+        for name, each in top.folders.items()
+        if not names_unlabelled(name) and name not in above_classes
+    }
+    named_splits = {split_of(name) for name in classes}
+    if (len(named_splits) > 1 and None not in named_splits) or (
+        len(classes) < 2 and len(top.folders) > len(classes)
+    ):
         raise InputError(
             f"{root}: {listed([each.path for each in top.folders.values()])} hold no folders of classes, "
             f"so their images have no labels. {LIST_HINT}"

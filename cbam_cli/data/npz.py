@@ -14,6 +14,7 @@ from cbam_cli.errors import InputError
 
 PARTS = dict.fromkeys(["x", "images", "image", "imgs", "data"], "images")
 PARTS |= dict.fromkeys(["y", "labels", "label", "targets", "target"], "labels")
+PARTS |= dict.fromkeys(["groups", "group"], "groups")
 ROLES = {
     name: (split, part)
     for split_name, split in SPLIT_NAMES.items()
@@ -29,6 +30,8 @@ def read_npz(path: Path, content: bytes, remarks: list[str]) -> Arrays:
     try:
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             keys = _keys(path, archive.files)
+            if unused := [name for name in archive.files if name not in keys.values()]:
+                remarks.append(f"these arrays are not used: {', '.join(unused)}")
             require_memory(path, sum(member.file_size for member in archive.zip.infolist()))
             parts = completed({split: keys[split, "images"] for split, _ in keys}, remarks)
             return {(parts[split], part): np.asarray(archive[key]) for (split, part), key in keys.items()}

@@ -1,6 +1,7 @@
 """A CSV with a label and a square image's pixels in each row."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -54,9 +55,11 @@ def _label_end(table: CsvFile) -> int:
     """Without a header, the label is first or last: at the end that is not a corner's pixel."""
     rows = list(table.rows)
     table.rows = iter(rows)
-    first, last = (len({cells[end] for _, cells in rows}) for end in (0, -1))
-    if min(first, last) == 1:  # a constant corner
-        return 0 if first > 1 else len(table.header) - 1
-    if max(first, last) < 3 * min(first, last):
+    ends = [Counter(cells[end] for _, cells in rows) for end in (0, -1)]
+    first_is_blank, last_is_blank = (max(end.values()) > 0.9 * len(rows) for end in ends)
+    if first_is_blank != last_is_blank:
+        return 0 if last_is_blank else len(table.header) - 1
+    first, last = map(len, ends)
+    if first_is_blank or max(first, last) < 3 * min(first, last):
         raise InputError(f"{table.path}: has no header, and its label could be first or last. Add a header")
     return 0 if first < last else len(table.header) - 1

@@ -11,7 +11,8 @@ from cbam_cli.data.dataset import PixelRange, Pixels
 from cbam_cli.errors import InputError
 
 SIXTEEN_BITS = (0.0, 65535.0)
-USUAL_RANGES = ((0.0, 1.0), (0.0, 255.0))
+MASK = (0.0, 1.0)
+USUAL_RANGES = (MASK, (0.0, 255.0))
 PIECE = 2**22  # values in the arithmetic at a time, to need no second array of floats
 
 
@@ -96,6 +97,11 @@ def ranges_for(
     return ranges
 
 
+def range_to_record(chosen: PixelRange, is_whole: bool) -> PixelRange | None:
+    """None where `predict` would choose it anyway. Bytes of 0 and 1 could be a mask, or nearly black."""
+    return None if chosen in USUAL_RANGES and not (chosen == MASK and is_whole) else chosen
+
+
 def quantised(values: NDArray[Any], pixel_range: PixelRange) -> Pixels:
     if values.dtype == np.uint8 and pixel_range == (0, 255):
         return values
@@ -109,16 +115,16 @@ def quantised(values: NDArray[Any], pixel_range: PixelRange) -> Pixels:
 
 def quantised_alone(what: str, values: NDArray[Any], trained_range: PixelRange | None) -> Pixels:
     """One image to be classified, by the scale of its run's data."""
-    if values.dtype == np.uint8:
+    if values.dtype == np.uint8 and trained_range != MASK:
         return values
     spread = Spread.of(what, values)
     low, high = spread.ends[0], spread.ends[-1]
-    if trained_range and not (low < trained_range[1] and trained_range[0] < high) and low != high:
-        raise InputError(
-            f"{what} run {spread}, outside the training data's {trained_range[0]:g} to {trained_range[1]:g}"
-        )
-    if trained_range:
-        return quantised(values, trained_range)
+    if trained_range and trained_range != MASK:
+        pixels = quantised(values, trained_range)
+        if spread.levels >= 16 and pixels.min() == pixels.max():
+            ends = "{:g} to {:g}".format(*trained_range)
+            raise InputError(f"{what} run {spread}, but the training data's from {ends}")
+        return pixels
     if low >= -0.001 and high <= 255.255:
         return quantised(values, (0, 1) if high <= 1.001 else (0, 255))
     if spread.is_whole and low >= 0 and 2**12 <= high < 2**16:
@@ -136,4 +142,4 @@ def _are_alike(train: Spread, train_range: PixelRange, other: Spread, other_rang
         [(end - low) / (high - low) for end in spread.range]
         for spread, (low, high) in ((train, train_range), (other, other_range))
     )
-    return min(b, d) - max(a, c) >= max(b - a, d - c) / 8
+    return min(b, d) - max(a, c) >= 0.3 * max(b - a, d - c)  # two more bits give 0.25

@@ -7,8 +7,9 @@ SPLIT_ORDER = (UNSPLIT, "train", "validation", "test")
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["test", "testing", "t10k"], "test"),
-    **dict.fromkeys(["val", "valid", "validate", "validation", "dev"], "validation"),
+    **dict.fromkeys(["val", "valid", "validation"], "validation"),
 }
+OTHER_NAMES = dict.fromkeys(["validate", "dev", "eval", "evaluation"], "validation")  # of folders and rows
 FILLERS = "sets?|data|dataset|images?|imgs?|files|folder|split|seg"
 # What a folder of unlabelled images is called. Not `valid`, which is as likely a class.
 UNLABELLED = {"test", "testing", "val", "validation", "pred", "predict", "prediction", "predictions"}
@@ -17,7 +18,8 @@ UNLABELLED |= {"unlabeled", "unlabelled", "inference", "submission"}
 
 def split_of(name: str) -> str | None:
     """`train`, `seg_train`, `TrainingSet` and `train2017` all name the training split."""
-    splits = {SPLIT_NAMES[word] for word in (name.lower(), *_words(name)) if word in SPLIT_NAMES}
+    names = SPLIT_NAMES | OTHER_NAMES
+    splits = {names[word] for word in (name.lower(), *_words(name)) if word in names}
     return splits.pop() if len(splits) == 1 else None
 
 

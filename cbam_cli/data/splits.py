@@ -6,7 +6,7 @@ import numpy as np
 
 from cbam_cli.config.schema import Data
 from cbam_cli.data.dataset import Dataset, Integers
-from cbam_cli.data.folds import dealt
+from cbam_cli.data.folds import contents_of, dealt
 from cbam_cli.data.groups import groups_of, require_groups_apart, units_of
 from cbam_cli.data.split_names import UNSPLIT
 from cbam_cli.errors import InputError
@@ -130,6 +130,9 @@ def _stratified(
     _, firsts, unit_of_row, sizes = np.unique(units[rows], True, True, True)
     shuffled = stream("split", purpose).permutation(len(rows))
     order = unit_of_row[shuffled[firsts[unit_of_row[shuffled]] == shuffled]]  # as each unit's first row falls
+    if (labels[rows] != labels[rows[firsts[unit_of_row]]]).any():
+        chosen = np.isin(unit_of_row, _nearest_to_quotas(order, unit_of_row, labels[rows], quotas))
+        return rows[chosen], rows[~chosen]
     order = order[np.argsort(labels[rows[firsts[order]]], kind="stable")]
     classes, sizes = labels[rows[firsts[order]]], sizes[order]
     before = np.cumsum(sizes) - sizes
@@ -139,6 +142,25 @@ def _stratified(
         is_wanted[np.searchsorted(classes, classes, side="right") - 1] = False
     chosen = np.isin(unit_of_row, order[is_wanted])
     return rows[chosen], rows[~chosen]
+
+
+def _nearest_to_quotas(
+    order: Integers, unit_of_row: Integers, labels: Integers, quotas: Integers
+) -> list[int]:
+    """For units of several classes: takes each that comes nearer the quotas, and leaves a class some."""
+    contents, chosen = contents_of(unit_of_row, labels), list[int]()
+    wanted, left = quotas.tolist(), np.bincount(labels).tolist()
+    for unit in order.tolist():
+        content = contents[unit].items()
+        comes_nearer = sum(count * (2 * wanted[label] - count) for label, count in content) >= 0
+        if (comes_nearer or (not chosen and quotas.any())) and all(
+            count < left[label] for label, count in content
+        ):
+            chosen.append(unit)
+            for label, count in content:
+                wanted[label] -= count
+                left[label] -= count
+    return chosen
 
 
 def _quotas(labels: Integers, total: int) -> Integers:

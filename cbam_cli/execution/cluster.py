@@ -17,7 +17,7 @@ from cbam_cli import __version__
 from cbam_cli.errors import InputError, RunError, reason
 from cbam_cli.events import Notice, Progress
 from cbam_cli.execution.job import Job, Outcome
-from cbam_cli.execution.pool import Datasets, Watch
+from cbam_cli.execution.pool import Supplies, Watch
 from cbam_cli.execution.remote import TOPIC, receive
 from cbam_cli.runs.identity import fingerprint
 from cbam_cli.system.logs import silenced
@@ -60,7 +60,7 @@ class ClusterPool:
             self._has_workers = self._require_like_versions()
             self._stack = stack.pop_all()
 
-    def submit(self, jobs: Sequence[Job], datasets: Datasets, watch: Watch) -> list[Future[Outcome]]:
+    def submit(self, jobs: Sequence[Job], supplies: Supplies, watch: Watch) -> list[Future[Outcome]]:
         if not self._has_workers:
             watch(jobs[0], Notice("the cluster has no workers yet; waiting for some"))
 
@@ -81,10 +81,16 @@ class ClusterPool:
         data = {
             source: self._client.submit(
                 bytes,
-                pickle.dumps(datasets[source]),
+                pickle.dumps(supplies.datasets[source]),
                 key=f"data-{fingerprint([__version__, digest, repr(source)])[:32]}",
             )
             for source, digest in {job.source: job.spec.source.digest for job in jobs}.items()
+        }
+        weights = {
+            digest: self._client.submit(
+                bytes, pickle.dumps(supplies.weights.get(digest)), key=f"weights-{__version__}-{digest}"
+            )
+            for digest in {job.spec.weights for job in jobs}
         }
         futures: list[Future[Outcome]] = []
         for key, job in by_key.items():
@@ -92,7 +98,13 @@ class ClusterPool:
             portable: Any = PurePosixPath(job.folder.name)  # a Windows path would not unpickle on Linux
             order = pickle.dumps((key, self._device, replace(job, folder=portable)))
             self._remote[key] = self._client.submit(
-                _entry_point(), __version__, order, data[job.source], key=key, retries=2
+                _entry_point(),
+                __version__,
+                order,
+                data[job.source],
+                weights[job.spec.weights],
+                key=key,
+                retries=2,
             )
             self._remote[key].add_done_callback(partial(self._finish, job, futures[-1]))
         return futures

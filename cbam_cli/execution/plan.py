@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from cbam_cli.config.loading import Written
@@ -51,6 +52,16 @@ class Plan:
         for variant in variants:
             if not variant.runs.keys() >= set(seeds):
                 self._add_jobs(self._job_like(variant.spec), seeds, None)
+
+    def find_outdated(self) -> None:
+        """Format 1 did not audit its data. Those that are still at hand say whether it should have."""
+        for variant in self.variants:
+            spec = variant.spec
+            if spec.format == 1 and spec.config.data.path:
+                with suppress(InputError):
+                    identity = self._resolver.library.identity(spec.config.data)
+                    if identity.digest == spec.source.digest:
+                        variant.data_revisions = set(identity.revisions)
 
     def jobs(self) -> list[Job]:
         """A run that another folder supplied need not be trained."""

@@ -4,6 +4,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
@@ -15,18 +16,28 @@ from cbam_cli.execution.setup import Setup
 from cbam_cli.execution.slot import Slot
 from cbam_cli.execution.worker import Worker
 from cbam_cli.system import machine
+from cbam_cli.training.fast.limits import MOST_STEM_BYTES
 
 if TYPE_CHECKING:
     from cbam_cli.data.dataset import Dataset
+    from cbam_cli.data.weights import Weights
 
-Datasets = Mapping[Source, "Dataset"]
 Watch = Callable[[Job, Event], None]
 WORKER_BYTES = 1_200_000_000  # TensorFlow and its compiled programs
+WEIGHT_COPIES = 16  # in the models, the gradient, the optimizer and a checkpoint
 ACTIVATION_BYTES = 1_500  # a rough cost in a deeper network, for each pixel of a batch
 
 
+@dataclass(frozen=True)
+class Supplies:
+    """What jobs need that is too large to lie in each."""
+
+    datasets: Mapping[Source, "Dataset"]
+    weights: Mapping[str | None, "Weights"]  # by digest
+
+
 class Pool(Protocol):
-    def submit(self, jobs: Sequence[Job], datasets: Datasets, watch: Watch) -> list[Future[Outcome]]:
+    def submit(self, jobs: Sequence[Job], supplies: Supplies, watch: Watch) -> list[Future[Outcome]]:
         """One future for each job. RunError is a failed run; InputError means that the study must stop."""
 
     def close(self) -> None:
@@ -42,18 +53,18 @@ class LocalPool:
         self._pending: dict[str, deque[tuple[Job, Future[Outcome]]]] = {}  # by architecture
         self._takers: Counter[str] = Counter()
 
-    def submit(self, jobs: Sequence[Job], datasets: Datasets, watch: Watch) -> list[Future[Outcome]]:
+    def submit(self, jobs: Sequence[Job], supplies: Supplies, watch: Watch) -> list[Future[Outcome]]:
         futures: list[Future[Outcome]] = [Future() for _ in jobs]
         for job, future in zip(jobs, futures, strict=True):
             self._pending.setdefault(job.architecture, deque()).append((job, future))
         gpus = _gpus(self._device) if len(jobs) > 1 else []
         cores = machine.usable_cores()
-        size = min(len(jobs), self._size or min(len(gpus) or cores, _workers_that_fit(jobs, datasets)))
+        size = min(len(jobs), self._size or min(len(gpus) or cores, _workers_that_fit(jobs, supplies)))
         for index in range(size):
             device = gpus[index % len(gpus)] if gpus else self._device
             slot = Slot(device, max(1, cores // size), self._first_worker if index == 0 else None)
             self._slots.append(slot)
-            threading.Thread(target=self._serve, args=(slot, datasets, watch), daemon=True).start()
+            threading.Thread(target=self._serve, args=(slot, supplies, watch), daemon=True).start()
         return futures
 
     def close(self) -> None:
@@ -63,11 +74,18 @@ class LocalPool:
             slot.close()
         self._first_worker.stop()
 
-    def _serve(self, slot: Slot, datasets: Datasets, watch: Watch) -> None:
+    def _serve(self, slot: Slot, supplies: Supplies, watch: Watch) -> None:
         while taken := self._take(slot):
             job, future = taken
             try:
-                future.set_result(slot.train(job, datasets[job.source], partial(watch, job)))
+                future.set_result(
+                    slot.train(
+                        job,
+                        supplies.datasets[job.source],
+                        supplies.weights.get(job.spec.weights),
+                        partial(watch, job),
+                    )
+                )
             except Exception as error:
                 future.set_exception(error)
         slot.close()
@@ -96,11 +114,17 @@ def _gpus(request: str) -> list[str]:
     return [request] if ":" in request else [f"gpu:{index}" for index in range(len(found.gpus))]
 
 
-def _workers_that_fit(jobs: Sequence[Job], datasets: Datasets) -> int:
+def _workers_that_fit(jobs: Sequence[Job], supplies: Supplies) -> int:
     def need(job: Job) -> int:
-        dataset = datasets[job.source]
+        dataset = supplies.datasets[job.source]
         batch = min(job.spec.config.train.batch_size, len(dataset.everything))
         pixels = 0 if job.is_small else batch * dataset.image_shape[0] * dataset.image_shape[1]
-        return int(WORKER_BYTES + 2 * dataset.everything.images.nbytes + ACTIVATION_BYTES * pixels)
+        weights = supplies.weights.get(job.spec.weights)
+        pretrained = WEIGHT_COPIES * len(weights.content) if weights else 0
+        if weights and "model.freeze" in job.spec.settings:
+            pretrained += 3 * min(MOST_STEM_BYTES, 8 * dataset.everything.images.nbytes)
+        return int(
+            WORKER_BYTES + pretrained + 2 * dataset.everything.images.nbytes + ACTIVATION_BYTES * pixels
+        )
 
     return max(1, machine.usable_memory() // max(map(need, jobs)))

@@ -40,21 +40,33 @@ def pooled_answers(
     return pooled
 
 
-def pooled_history(folds: Sequence[Training], answers: dict[str, Scored]) -> list[Epoch]:
+def pooled_history(folds: Sequence[Training], answers: dict[str, Scored], has_kept: bool) -> list[Epoch]:
     if len(folds) == 1:
         return folds[0].history
     history, length = [], max(len(fold.history) for fold in folds)
     for index in range(length):
         epochs = [fold.history[min(index, len(fold.history) - 1)] for fold in folds]
-        row = {
-            "epoch": index + 1,
-            "train_loss": statistics.fmean(each.train_loss for each in epochs),
-            "train_accuracy": statistics.fmean(each.train_accuracy for each in epochs),
-            "seconds": round(sum(each.seconds for each in epochs if each.epoch == index + 1), 4),
-        }
-        for split, scored in answers.items():
-            if length - index <= len(scored.logits):
-                scores = Tally.of(scored.logits[index - length], scored.labels).scores()
-                row |= {f"{split}_{metric}": score for metric, score in scores.items()}
-        history.append(Epoch.model_validate(row))
+        seconds = sum(each.seconds for each in epochs if each.epoch == index + 1)
+        history.append(_pooled(index + 1, seconds, epochs, answers, back=length + has_kept - index))
     return history
+
+
+def pooled_kept(folds: Sequence[Training], answers: dict[str, Scored]) -> Epoch:
+    """Each fold keeps an epoch of its own. The median stands for them."""
+    epochs = [fold.final for fold in folds if fold.final]
+    return _pooled(statistics.median_low(each.epoch for each in epochs), 0, epochs, answers, back=1)
+
+
+def _pooled(number: int, seconds: float, epochs: list[Epoch], answers: dict[str, Scored], back: int) -> Epoch:
+    """`back` counts from the end of each split's logits."""
+    row = {
+        "epoch": number,
+        "train_loss": statistics.fmean(each.train_loss for each in epochs),
+        "train_accuracy": statistics.fmean(each.train_accuracy for each in epochs),
+        "seconds": round(seconds, 4),
+    }
+    for split, scored in answers.items():
+        if back <= len(scored.logits):
+            scores = Tally.of(scored.logits[-back], scored.labels).scores()
+            row |= {f"{split}_{metric}": score for metric, score in scores.items()}
+    return Epoch.model_validate(row)

@@ -20,7 +20,7 @@ TOPIC = "cbam-progress"
 _this_thread = threading.local()  # each of Dask's threads keeps its own warm slot
 
 
-def train(order: bytes, data: bytes) -> str | tuple[bytes, str | None]:
+def train(order: bytes, data: bytes, weights: bytes) -> str | tuple[bytes, str | None]:
     """The run's folder as a zip file, and why the run failed if it did; or text, to refuse the input."""
     from distributed import get_worker
 
@@ -39,7 +39,10 @@ def train(order: bytes, data: bytes) -> str | tuple[bytes, str | None]:
     with tempfile.TemporaryDirectory(prefix="cbam-") as scratch:
         try:
             outcome = slot.train(
-                replace(job, folder=Path(scratch, job.folder.name)), pickle.loads(data), relay
+                replace(job, folder=Path(scratch, job.folder.name)),
+                pickle.loads(data),
+                pickle.loads(weights),
+                relay,
             )
         except InputError as error:
             return f"on the Dask worker {worker.name}: {error}"

@@ -18,6 +18,8 @@ from cbam_cli.runs.records import StoredRun
 from cbam_cli.system.files import replacing
 from cbam_cli.text.words import plural
 
+HOPELESS = ".failed"  # marks a run, so that not every comparison loads its model in vain
+
 
 def rescore_if_possible(runs: Iterable[StoredRun], plugins: tuple[Plugin, ...], listener: Listener) -> None:
     """Passes over those whose model, plug-in or data are not at hand."""
@@ -29,6 +31,7 @@ def rescore_if_possible(runs: Iterable[StoredRun], plugins: tuple[Plugin, ...], 
             and set(result.plugins.values()) <= digests
             and (run.folder / MODEL).exists()
             and not prediction_file(run)
+            and not cached_prediction_file(run).with_suffix(HOPELESS).exists()
         ):
             by_data.setdefault(
                 repr((result.config.data, result.source.digest, result.data.image_shape)), []
@@ -67,7 +70,9 @@ def rescore(runs: Sequence[StoredRun], data: Data, plugins: tuple[Plugin, ...], 
             if name != "train"
         }
         for done, run in enumerate(runs, 1):
+            path = cached_prediction_file(run)
             try:
+                path.parent.mkdir(parents=True, exist_ok=True)
                 setup, models = Setup("auto", usable_cores(), plugins), model_files(run)
                 logits = {
                     name: [worker.call(tasks.logits, setup, listener, models, each.images)[0]]
@@ -75,12 +80,10 @@ def rescore(runs: Sequence[StoredRun], data: Data, plugins: tuple[Plugin, ...], 
                 }
                 for name, [found] in logits.items():
                     accuracy = (found.argmax(axis=1) == splits[name].labels).mean()
-                    if abs(accuracy - run.result.scores[f"{name}_accuracy"]) > 0.0005 + 1 / len(
-                        found
-                    ):  # rounding
+                    rounding = 0.0005 + 1 / len(found)
+                    if abs(accuracy - run.result.scores[f"{name}_accuracy"]) > rounding:
+                        path.with_suffix(HOPELESS).touch()
                         raise InputError(f"its model no longer gives its {name} accuracy on these data")
-                path = cached_prediction_file(run)
-                path.parent.mkdir(parents=True, exist_ok=True)
                 with replacing(path) as draft:
                     write_predictions(draft, pooled_answers(dataset, data, partitions, [logits]))
             except (InputError, RunError, OSError) as error:

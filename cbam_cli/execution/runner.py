@@ -15,11 +15,12 @@ from cbam_cli.data.mark_style import MNIST_STYLE
 from cbam_cli.data.marks import background, style_of
 from cbam_cli.data.split_names import UNSPLIT
 from cbam_cli.data.splits import Partition, partitions_of
+from cbam_cli.data.weights import Weights
 from cbam_cli.errors import InputError, reason
 from cbam_cli.events import Listener, Notice
 from cbam_cli.execution import framework
 from cbam_cli.execution.job import Job, Outcome
-from cbam_cli.execution.pooling import pooled_answers, pooled_history
+from cbam_cli.execution.pooling import pooled_answers, pooled_history, pooled_kept
 from cbam_cli.execution.trainer import Trainer
 from cbam_cli.metrics.tally import Tally
 from cbam_cli.runs.attempt import Attempt
@@ -36,7 +37,9 @@ from cbam_cli.training.devices import Device
 from cbam_cli.training.session import VERSIONS
 
 
-def make_run(job: Job, dataset: Dataset, device: Device, listener: Listener) -> Outcome:
+def make_run(
+    job: Job, dataset: Dataset, weights: Weights | None, device: Device, listener: Listener
+) -> Outcome:
     partitions = partitions_of(dataset, job.spec.config.data, job.spec.seed)
     waiting = Notice("waiting for another process that is training this run")
     with locked(job.folder, lambda: listener(waiting)) as has_lock:
@@ -50,13 +53,13 @@ def make_run(job: Job, dataset: Dataset, device: Device, listener: Listener) -> 
             with attempt.log.open("wb") as log, framework.output_to(log):
                 print(*framework.early_output, f"cbam {__version__} on {device}", sep="", flush=True)
                 try:
-                    folds = Trainer(job, dataset, device, attempt, listener).train(partitions)
+                    folds = Trainer(job, dataset, weights, device, attempt, listener).train(partitions)
                     _write_run(attempt.folder, job, dataset, partitions, folds, device)
                 except Exception:
                     traceback.print_exc(file=sys.stdout)
                     raise
             return Outcome(attempt.publish(job.force), reused=False)
-        except InputError:  # only building a plug-in's backbone can show that a config does not fit it
+        except InputError:  # only building the model shows that its weights or its plug-in do not fit
             attempt.abandon()
             raise
         except Exception as error:
@@ -99,7 +102,8 @@ def _write_run(
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
         data=_data_record(job, dataset, partitions),
         trials=_trials(job, folds) if config.study.tune else [],
-        history=pooled_history(chosen, answers),
+        kept=pooled_kept(chosen, answers) if config.train.keep == "best" else None,
+        history=pooled_history(chosen, answers, config.train.keep == "best"),
     )
     write_run_files(folder, result)
 
@@ -124,9 +128,7 @@ def _trials(job: Job, folds: list[list[Training]]) -> list[Trial]:
             fold=number,
             settings=settings,
             chosen=training.facts is not None,
-            validation_accuracy=training.history[-1].score("validation", "accuracy")
-            if training.history
-            else None,
+            validation_accuracy=training.final.score("validation", "accuracy") if training.final else None,
             seconds=round(sum(epoch.seconds for epoch in training.history), 4),
         )
         for number, fold in enumerate(folds, 1)

@@ -12,6 +12,7 @@ from cbam_cli.execution.worker import Worker
 
 if TYPE_CHECKING:
     from cbam_cli.data.dataset import Dataset
+    from cbam_cli.data.weights import Weights
 
 MOST_ARCHITECTURES = 8  # XLA never frees a compiled program
 
@@ -24,7 +25,7 @@ class Slot:
         self._setup: Setup | None = None
         self._lock, self._closed = threading.Lock(), False
 
-    def train(self, job: Job, dataset: "Dataset", listener: Listener) -> Outcome:
+    def train(self, job: Job, dataset: "Dataset", weights: "Weights | None", listener: Listener) -> Outcome:
         # A second thread does not help a small backbone.
         setup = Setup(self.device, 1 if job.is_small else self.threads, job.plugins, trains=True)
         with self._lock:
@@ -39,7 +40,7 @@ class Slot:
             if not self._setup or setup.plugins:
                 self._setup = setup
             self.architectures.add(job.architecture)
-        return worker.call(tasks.train, setup, listener, job, dataset)
+        return worker.call(tasks.train, setup, listener, job, dataset, weights)
 
     def close(self) -> None:
         with self._lock:

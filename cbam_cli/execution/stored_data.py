@@ -42,9 +42,8 @@ def as_trained(result: Result, data: Data, listener: Listener) -> tuple["Dataset
     from cbam_cli.data.splits import partitions_of
 
     height, width, channels = result.data.image_shape
-    source = replace(
-        Source.of(data), size=(height, width), deep_range=result.data.pixel_range or SIXTEEN_BITS
-    )
+    deep_range = SIXTEEN_BITS if result.format == 1 else result.data.pixel_range
+    source = replace(Source.of(data), size=(height, width), deep_range=deep_range)
     dataset = load(source, listener)
     partitions = partitions_of(dataset, data, result.seed)
     if source.path:

@@ -11,6 +11,7 @@ from cbam_cli.execution.setup import Setup
 
 if TYPE_CHECKING:
     from cbam_cli.data.dataset import Dataset, Pixels, Split
+    from cbam_cli.data.weights import Weights
     from cbam_cli.inspection.findings import Examination
     from cbam_cli.metrics.tally import Floats
     from cbam_cli.training.inference import Inference
@@ -23,10 +24,12 @@ class FoundDevices:
     gpus: list[str]
 
 
-def train(setup: Setup, listener: Listener, job: Job, dataset: "Dataset") -> Outcome:
+def train(
+    setup: Setup, listener: Listener, job: Job, dataset: "Dataset", weights: "Weights | None"
+) -> Outcome:
     from cbam_cli.execution.runner import make_run
 
-    return make_run(job, dataset, setup.apply(), listener)
+    return make_run(job, dataset, weights, setup.apply(), listener)
 
 
 def examine(setup: Setup, listener: Listener, model: Path, train: "Split", test: "Split") -> "Examination":
@@ -34,7 +37,7 @@ def examine(setup: Setup, listener: Listener, model: Path, train: "Split", test:
     from cbam_cli.models.saved import open_model
 
     setup.apply()
-    return examination.examine(open_model(model), train, test)
+    return examination.examine(open_model(model), train, test, listener)
 
 
 def logits(setup: Setup, listener: Listener, models: list[Path], images: "Pixels") -> list["Floats"]:

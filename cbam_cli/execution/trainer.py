@@ -2,13 +2,15 @@
 
 import os
 import time
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cbam_cli.config.schema import changed_settings
 from cbam_cli.config.tuning import candidate_config, candidates
-from cbam_cli.data.dataset import Dataset, Split
+from cbam_cli.data.dataset import Dataset, Integers
 from cbam_cli.data.splits import Partition
+from cbam_cli.data.weights import Weights
 from cbam_cli.errors import InputError
 from cbam_cli.events import Listener, Notice, Progress
 from cbam_cli.execution.job import Job
@@ -17,7 +19,6 @@ from cbam_cli.metrics.tally import Tally
 from cbam_cli.runs.attempt import Attempt
 from cbam_cli.runs.checkpoint import Checkpoint, ModelFacts, Training
 from cbam_cli.runs.gate_file import GATES, write_gates
-from cbam_cli.runs.identity import architecture_digest
 from cbam_cli.runs.model_file import MODEL
 from cbam_cli.runs.records import Epoch
 from cbam_cli.system.files import remove
@@ -34,7 +35,13 @@ class _MisfitError(InputError):
 
 class Trainer:
     def __init__(
-        self, job: Job, dataset: Dataset, device: Device, attempt: Attempt, listener: Listener
+        self,
+        job: Job,
+        dataset: Dataset,
+        weights: Weights | None,
+        device: Device,
+        attempt: Attempt,
+        listener: Listener,
     ) -> None:
         self._job, self._dataset, self._device, self._attempt, self._listener = (
             job,
@@ -43,11 +50,13 @@ class Trainer:
             attempt,
             listener,
         )
+        self._weights = weights
         self._candidates = candidates(job.spec.config)
         self._configs = [candidate_config(job.spec.config, changes) for changes in self._candidates]
         self._interval = float(os.environ.get("CBAM_CHECKPOINT_SECONDS", CHECKPOINT_SECONDS))
         self._due = time.monotonic() + self._interval
         self._saved = Checkpoint()
+        self._best_state: list[NDArray[Any]] = []  # of the model in training, under `train.keep: best`
 
     def train(self, partitions: list[Partition]) -> list[list[Training]]:
         """For each fold, each candidate's training. The chosen one alone has `facts`."""
@@ -77,12 +86,9 @@ class Trainer:
             where = self._title(*divmod(len(done), count)) + f"after epoch {len(self._saved.current.history)}"
             self._listener(Notice(f"resuming {self._attempt.destination} {where}"))
         for fold, index in (divmod(step, count) for step in range(len(done), total)):
-            splits = {
-                name: self._dataset.everything.take(rows) for name, rows in partitions[fold].rows.items()
-            }
             rivals = [each for each in done[fold * count :] if each.facts]
             try:
-                done.append(self._train_model(fold, index, splits, rivals))
+                done.append(self._train_model(fold, index, partitions[fold].rows, rivals))
             except DivergedError:
                 if not rivals and index == count - 1:
                     raise
@@ -93,22 +99,28 @@ class Trainer:
         return [done[start : start + count] for start in range(0, total, count)]
 
     def _train_model(
-        self, fold: int, index: int, splits: dict[str, Split], rivals: list[Training]
+        self, fold: int, index: int, rows: dict[str, Integers], rivals: list[Training]
     ) -> Training:
         config, training = self._configs[index], self._saved.current
-        shape = (*self._dataset.image_shape, len(self._dataset.classes))
-        architecture = architecture_digest(changed_settings(config), shape)
-        with Session(config, splits, len(self._dataset.classes), self._device, architecture) as session:
+        with Session(config, self._dataset, rows, self._device, self._weights) as session:
             if training.history:
                 self._restore(session, training)
             self._train_epochs(session, training, fold, index)
+            final = training.history[-1]
+            if config.train.keep == "best":
+                final = max(training.history, key=self._merit)
+                session.restore(self._best_state)
+                session.measure_norms(final.epoch, is_final=True)
+                final = _with(final, self._scored(session, training, "validation", config.train.epochs))
             # The test images are met only once the choice is made on validation, and play no part in it.
-            if rivals and self._merit(training) <= self._merit(rivals[0]):
-                return Training(training.history)
-            if "validation" in splits:
-                scores = self._scored(session, training, "test", config.train.epochs)
-                training.history[-1] = Epoch.model_validate(training.history[-1].model_dump() | scores)
-            self._keep(session, training)
+            if rivals and rivals[0].final and self._merit(final) <= self._merit(rivals[0].final):
+                return Training(training.history, final=final)
+            if "validation" in rows:
+                final = _with(final, self._scored(session, training, "test", config.train.epochs))
+            training.final = final
+            if config.train.keep == "last":
+                training.history[-1] = final
+            self._keep(session, training, rows["test"])
         for rival in rivals:
             rival.facts, rival.logits, rival.files = None, {}, {}
         return training
@@ -128,13 +140,15 @@ class Trainer:
             row |= self._scored(session, training, _watched(session), epoch)
             history.append(Epoch.model_validate(row))
             print(self._title(fold, index), row, sep="", flush=True)
+            if session.config.train.keep == "best" and max(history, key=self._merit) is history[-1]:
+                self._best_state = session.state()
             if epoch < epochs:
                 self._save_if_due(session)
             report(0, row)
 
     def _scored(self, session: Session, training: Training, name: str, epoch: int) -> dict[str, float]:
         split = session.splits[name]
-        logits = session.logits(split.images, epoch)
+        logits = session.logits(name, epoch)
         kept = logits
         if epoch < session.config.train.epochs:  # these are stored more coarsely still
             kept = (logits - logits.max(axis=1, keepdims=True)).clip(-60_000).astype(np.float16)
@@ -143,17 +157,17 @@ class Trainer:
             f"{name}_{metric}": score for metric, score in Tally.of(logits, split.labels).scores().items()
         }
 
-    def _merit(self, training: Training) -> tuple[float, float]:
-        is_balanced = self._job.spec.config.train.class_weight == "balanced"
-        scores = training.history[-1].scores()
-        return scores["validation_balanced_accuracy" if is_balanced else "validation_accuracy"], -scores[
-            "validation_loss"
-        ]
+    def _merit(self, epoch: Epoch) -> tuple[float, float]:
+        metric = "balanced_accuracy" if self._job.spec.config.train.class_weight == "balanced" else "accuracy"
+        scores = epoch.scores()
+        return scores[f"validation_{metric}"], -scores["validation_loss"]
 
-    def _keep(self, session: Session, training: Training) -> None:
+    def _keep(self, session: Session, training: Training, test: Integers) -> None:
         folder, model = self._attempt.folder, session.trained_model()
         model.save(folder / MODEL)
-        summary = summarise(session.network, session.splits["test"], self._listener)
+        summary = summarise(
+            model, session.trained_network(), self._dataset.everything.take(test), self._listener
+        )
         write_gates(folder, summary.samples)
         for name in (MODEL, GATES):
             training.files[name] = (folder / name).read_bytes()
@@ -174,7 +188,7 @@ class Trainer:
         split, history = _watched(session), training.history
         shape = (len(session.splits[split]), len(self._dataset.classes))
         self._require_fit(
-            saved == fresh
+            saved == fresh * (2 if session.config.train.keep == "best" else 1)
             and len(history) < session.config.train.epochs
             and all(
                 None not in (each.score(split, "accuracy"), each.score(split, "loss")) for each in history
@@ -182,7 +196,8 @@ class Trainer:
             and training.logits.keys() <= {split}
             and all(each.shape == shape for each in training.logits.get(split, []))
         )
-        session.restore(self._saved.state)
+        session.restore(self._saved.state[: len(fresh)])
+        self._best_state = self._saved.state[len(fresh) :]
 
     def _require_fit(self, fits: bool) -> None:
         if not fits:
@@ -192,7 +207,8 @@ class Trainer:
         if (started := time.monotonic()) < self._due:
             return
         if session:
-            self._saved.state, self._saved.state_format = session.state(), session.state_format
+            self._saved.state = [*session.state(), *self._best_state]
+            self._saved.state_format = session.state_format
         draft = (
             self._attempt.folder / "checkpoint.npz"
         )  # here, an interrupted draft is swept with the attempt
@@ -214,3 +230,7 @@ class Trainer:
 def _watched(session: Session) -> str:
     """The split that each epoch is scored on."""
     return "validation" if "validation" in session.splits else "test"
+
+
+def _with(epoch: Epoch, scores: dict[str, float]) -> Epoch:
+    return Epoch.model_validate(epoch.model_dump() | scores)

@@ -1,19 +1,24 @@
 """A trained model's layers, its mistakes, its gates, and how much it relies on them."""
 
+from dataclasses import replace
+
 import keras
 import numpy as np
 
 from cbam_cli.data.dataset import Split
+from cbam_cli.events import Listener
 from cbam_cli.inspection import gates
 from cbam_cli.inspection.findings import Examination, GateFinding, GateSamples, LayerFinding
 from cbam_cli.inspection.gate_reader import GateReader
+from cbam_cli.inspection.grad_cam import grad_cam
+from cbam_cli.inspection.summary import optional
 from cbam_cli.metrics.tally import Floats, log_probabilities
 from cbam_cli.training.network import Network
 
 MISTAKES = 10
 
 
-def examine(model: keras.Model, train: Split, test: Split) -> Examination:
+def examine(model: keras.Model, train: Split, test: Split, listener: Listener) -> Examination:
     network, classes = Network(model), model.output.shape[-1]
     reader = GateReader(network)
     logits, statistics = gates.watched(reader, test, classes)
@@ -26,6 +31,11 @@ def examine(model: keras.Model, train: Split, test: Split) -> Examination:
     examples = gates.sample_rows(test.labels)
     rows = np.concatenate([examples, wrong[np.argsort(chances, kind="stable")[:MISTAKES]]])
     samples = GateSamples(test.images[rows], test.labels[rows], gates.gate_maps(reader, test.images[rows]))
+
+    with optional("Grad-CAM could not be drawn", listener):
+        # For a mistake, it is the evidence for the wrong answer that explains it.
+        shown = np.concatenate([test.labels[examples], guesses[rows[len(examples) :]]])
+        samples = replace(samples, grad_cam=grad_cam(model, samples.images, shown))
 
     def accuracy_with(fixed: dict[str, Floats]) -> float:
         return float(np.mean(GateReader(network, fixed).logits(test.images).argmax(axis=1) == test.labels))

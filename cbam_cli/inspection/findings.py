@@ -26,6 +26,7 @@ class GateSamples:
     images: NDArray[np.uint8]
     labels: NDArray[np.int64]
     maps: list[GateMap]
+    grad_cam: GateMap | None = None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import numpy as np
 from cbam_cli.data.dataset import Integers, Pixels, Split
 from cbam_cli.inspection.findings import GateMap
 from cbam_cli.inspection.gate_reader import GateReader
-from cbam_cli.inspection.receptive_fields import grids
+from cbam_cli.inspection.receptive_fields import grid_of
 from cbam_cli.metrics.tally import Floats
 
 INACTIVE_BELOW = 1e-6
@@ -94,9 +94,10 @@ def gate_maps(reader: GateReader, images: Pixels) -> list[GateMap]:
                 positions = reader.blocks[name].output.shape[1:3]
                 picture = np.broadcast_to(gate.mean(axis=3), (len(gate), *positions))
             maps.setdefault(name, []).append(picture)
-    by_layer = grids(reader.network.model, set(reader.blocks.values())) if maps else {}
+    model = reader.network.model
     return [
-        GateMap(name, np.concatenate(each), by_layer[reader.blocks[name].name]) for name, each in maps.items()
+        GateMap(name, np.concatenate(each), grid_of(model, reader.blocks[name].output))
+        for name, each in maps.items()
     ]
 
 

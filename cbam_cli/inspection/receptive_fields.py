@@ -1,22 +1,15 @@
 """Where in the image each layer's positions lie."""
 
-from collections.abc import Iterable
-
 import keras
 
 from cbam_cli.inspection.findings import Grid
+from cbam_cli.layers.layout import Tensor
 
 
-def grids(model: keras.Model, wanted: Iterable[keras.layers.Layer] = ()) -> dict[str, Grid]:
-    """For each layer, the centres of its output positions' receptive fields. Pixel (0, 0) is centred on 0.
-
-    Behind a nested model the trail is lost, so the `wanted` layers there are spread evenly over the image.
-    """
+def grid_of(model: keras.Model, features: Tensor) -> Grid:
+    """The centres of the receptive fields of a map's positions. Pixel (0, 0) is centred on 0."""
     by_tensor: dict[int, Grid] = {id(model.input): (0, 0, 1, 1)}
-    by_name: dict[str, Grid] = {}
-    for operation in model.operations[1:]:
-        if isinstance(operation, keras.Model):
-            continue
+    for operation in (each for each in model.operations[1:] if not isinstance(each, keras.Model)):
         source, output = (keras.tree.flatten(each)[0] for each in (operation.input, operation.output))
         if id(source) not in by_tensor or len(source.shape) != 4 or len(output.shape) != 4:
             continue
@@ -24,12 +17,15 @@ def grids(model: keras.Model, wanted: Iterable[keras.layers.Layer] = ()) -> dict
         (top, down), (left, across) = (
             _along(operation, axis, source.shape[1 + axis], output.shape[1 + axis]) for axis in (0, 1)
         )
-        grid = (grid[0] + top * grid[2], grid[1] + left * grid[3], grid[2] * down, grid[3] * across)
-        by_tensor[id(output)] = by_name[operation.name] = grid
-    for layer in wanted:
-        down, across = (model.input.shape[axis] / layer.output.shape[axis] for axis in (1, 2))
-        by_name.setdefault(layer.name, ((down - 1) / 2, (across - 1) / 2, down, across))
-    return by_name
+        by_tensor[id(output)] = (
+            grid[0] + top * grid[2],
+            grid[1] + left * grid[3],
+            grid[2] * down,
+            grid[3] * across,
+        )
+    # Behind a nested model the trail is lost, so the positions are spread evenly over the image.
+    down, across = (model.input.shape[axis] / features.shape[axis] for axis in (1, 2))
+    return by_tensor.get(id(features), ((down - 1) / 2, (across - 1) / 2, down, across))
 
 
 def _along(layer: keras.Operation, axis: int, before: int, after: int) -> tuple[float, float]:

@@ -1,12 +1,13 @@
 """What all attention blocks share: they multiply their input by gates computed from it."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, TypeVar
 
 import keras
 
 from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
+Choice = TypeVar("Choice")
 Gates = dict[str, Tensor]
 Shape = tuple[int | None, ...]
 
@@ -44,6 +45,41 @@ class Attention(keras.layers.Layer):
         return layer
 
 
+class LearnedAttention(Attention):
+    """A block with weights.
+
+    Args:
+        start: `"usual"`, where a sigmoid gate starts near ½; or `"neutral"`, where the block at first passes
+            its input on unchanged, as a pretrained network needs. Its last weights then start at 0, and its
+            gates are doubled.
+    """
+
+    def __init__(self, *, start: str = "usual", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.start = one_of("start", start, ("usual", "neutral"))
+
+    @property
+    def last_kernel(self) -> dict[str, Any]:
+        return {"kernel_initializer": "zeros"} if self.start == "neutral" else {}
+
+    @property
+    def last_scale(self) -> dict[str, Any]:
+        return {"gamma_initializer": "zeros"} if self.start == "neutral" else {}
+
+    def started(self, gate: Tensor) -> Tensor:
+        return 2 * gate if self.start == "neutral" else gate
+
+    def norm_part(self, name: str, channels: int, momentum: float = 0.9, **kwargs: Any) -> Any:
+        """Batch norm with PyTorch's constants, which the papers used."""
+        shape = (None, None, None, channels)
+        return self.part(
+            keras.layers.BatchNormalization, name, shape, momentum=momentum, epsilon=1e-5, **kwargs
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "start": self.start}
+
+
 def gated(features: Tensor, gates: Gates, layout: Layout) -> Tensor:
     for gate in gates.values():
         features = layout.scale(features, gate)
@@ -56,9 +92,9 @@ def channel_count(input_shape: Shape) -> int:
     return input_shape[-1]
 
 
-def one_of(name: str, value: str, choices: Collection[str]) -> str:
+def one_of(name: str, value: Choice, choices: Collection[Any]) -> Choice:
     if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        raise ValueError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
     return value
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 
 from cbam_cli.layers import channel, spatial
-from cbam_cli.layers.attention import Attention, Gates, Shape, gated, one_of
+from cbam_cli.layers.attention import Attention, Gates, LearnedAttention, Shape, gated, one_of
 from cbam_cli.layers.channel import ChannelAttention
 from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 from cbam_cli.layers.spatial import SpatialAttention
@@ -14,7 +14,7 @@ ORDERS = ("channel-first", "spatial-first", "parallel")
 
 
 @keras.saving.register_keras_serializable("cbam")
-class CBAM(Attention):
+class CBAM(LearnedAttention):
     """Channel attention and spatial attention, composed.
 
     Args:
@@ -44,7 +44,7 @@ class CBAM(Attention):
         super().__init__(**kwargs)
         self.spatial = spatial
         self.order = one_of("order", order, ORDERS)
-        inherited = {"dtype": self.dtype_policy, "trainable": self.trainable}
+        inherited = {"dtype": self.dtype_policy, "trainable": self.trainable, "start": self.start}
         self.by_channel = ChannelAttention(pooling, reduction, merge, name="channel", **inherited)
         self.by_position = SpatialAttention(
             spatial_conv, spatial_kernel, spatial_norm, name="spatial", **inherited

@@ -8,7 +8,14 @@ from typing import Any
 import keras
 from keras import ops
 
-from cbam_cli.layers.attention import Attention, Gates, Shape, channel_count, one_of, positive
+from cbam_cli.layers.attention import (
+    Gates,
+    LearnedAttention,
+    Shape,
+    channel_count,
+    one_of,
+    positive,
+)
 from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
 POOLS = {"none": (), "max": ("max",), "avg": ("mean",), "combination": ("max", "mean")}
@@ -20,7 +27,7 @@ MERGE = "gates"
 
 
 @keras.saving.register_keras_serializable("cbam")
-class ChannelAttention(Attention):
+class ChannelAttention(LearnedAttention):
     """One gate for each channel, from a small MLP that all poolings share.
 
     Args:
@@ -44,16 +51,18 @@ class ChannelAttention(Attention):
             channels = channel_count(input_shape)
             hidden = max(1, channels // self.reduction)
             self.reduce = self.part(keras.layers.Dense, "reduce", (None, channels), hidden, "relu")
-            self.expand = self.part(keras.layers.Dense, "expand", (None, hidden), channels)
+            self.expand = self.part(
+                keras.layers.Dense, "expand", (None, hidden), channels, **self.last_kernel
+            )
 
     def gates(self, features: Tensor, layout: Layout = CHANNELS_LAST, training: bool = False) -> Gates:
         if self.pooling == "none":
             return {}
         pooled = [getattr(layout, pool)(features, layout.positions) for pool in POOLS[self.pooling]]
         logits = [layout.dense(self.expand, layout.dense(self.reduce, each)) for each in pooled]
-        if self.merge == "logits":
-            return {"channel": ops.sigmoid(sum(logits))}
-        return {"channel": sum(map(ops.sigmoid, logits))}
+        if self.merge == "logits" or len(logits) == 1:
+            return {"channel": self.started(ops.sigmoid(sum(logits)))}
+        return {"channel": sum(map(ops.sigmoid, logits))}  # two halves are neutral as they are
 
     def get_config(self) -> dict[str, Any]:
         own = {"pooling": self.pooling, "reduction": self.reduction, "merge": self.merge}

@@ -8,12 +8,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from cbam_cli.layers.attention import Attention, Gates, Shape, channel_count, positive
+from cbam_cli.layers.attention import Gates, LearnedAttention, Shape, channel_count, positive
 from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
 
 @keras.saving.register_keras_serializable("cbam")
-class CoordinateAttention(Attention):
+class CoordinateAttention(LearnedAttention):
     """For each channel, one gate for each row and one for each column.
 
     Args:
@@ -30,11 +30,13 @@ class CoordinateAttention(Attention):
         channels = channel_count(input_shape)
         hidden = max(8, channels // self.reduction)
         self.reduce = self.part(keras.layers.Dense, "reduce", (None, channels), hidden)
-        self.norm = self.part(
-            keras.layers.BatchNormalization, "norm", (None, None, None, hidden), momentum=0.9, epsilon=1e-5
+        self.norm = self.norm_part("norm", hidden)
+        self.height = self.part(
+            keras.layers.Dense, "height", (None, hidden), channels, "sigmoid", **self.last_kernel
         )
-        self.height = self.part(keras.layers.Dense, "height", (None, hidden), channels, "sigmoid")
-        self.width = self.part(keras.layers.Dense, "width", (None, hidden), channels, "sigmoid")
+        self.width = self.part(
+            keras.layers.Dense, "width", (None, hidden), channels, "sigmoid", **self.last_kernel
+        )
 
     def gates(self, features: Tensor, layout: Layout = CHANNELS_LAST, training: bool = False) -> Gates:
         row_means = layout.mean(features, layout.columns)
@@ -45,7 +47,8 @@ class CoordinateAttention(Attention):
         height = ops.shape(features)[layout.rows]
         by_row = layout.slice(hidden, layout.rows, None, height)
         by_column = ops.swapaxes(layout.slice(hidden, layout.rows, height, None), *layout.positions)
-        return {"height": layout.dense(self.height, by_row), "width": layout.dense(self.width, by_column)}
+        gates = {"height": layout.dense(self.height, by_row), "width": layout.dense(self.width, by_column)}
+        return {name: self.started(gate) for name, gate in gates.items()}
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "reduction": self.reduction}

@@ -8,12 +8,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from cbam_cli.layers.attention import Attention, Gates, Shape, channel_count, positive
+from cbam_cli.layers.attention import Gates, LearnedAttention, Shape, channel_count, positive
 from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
 
 @keras.saving.register_keras_serializable("cbam")
-class ECA(Attention):
+class ECA(LearnedAttention):
     """One gate for each channel, from a convolution along the channels' means.
 
     Args:
@@ -25,7 +25,9 @@ class ECA(Attention):
     def __init__(self, kernel_size: int = 3, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.kernel_size = positive("kernel_size", kernel_size, odd=True)
-        self.kernel_initializer = keras.initializers.GlorotUniform()
+        self.kernel_initializer = keras.initializers.get(
+            "zeros" if self.start == "neutral" else "glorot_uniform"
+        )
 
     def build(self, input_shape: Shape) -> None:
         self.channels = channel_count(input_shape)
@@ -39,7 +41,7 @@ class ECA(Attention):
             self.kernel[tap] * layout.slice(means, layout.channels, tap, tap + self.channels)
             for tap in range(self.kernel_size)
         )
-        return {"channel": ops.sigmoid(logits)}
+        return {"channel": self.started(ops.sigmoid(logits))}
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "kernel_size": self.kernel_size}

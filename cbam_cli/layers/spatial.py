@@ -5,7 +5,14 @@ from typing import Any
 import keras
 from keras import ops
 
-from cbam_cli.layers.attention import Attention, Gates, Shape, channel_count, one_of, positive
+from cbam_cli.layers.attention import (
+    Gates,
+    LearnedAttention,
+    Shape,
+    channel_count,
+    one_of,
+    positive,
+)
 from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
 # The defaults, which CBAM shares.
@@ -15,7 +22,7 @@ NORM = False
 
 
 @keras.saving.register_keras_serializable("cbam")
-class SpatialAttention(Attention):
+class SpatialAttention(LearnedAttention):
     """One gate for each position, from a convolution over the channels or over their maximum and mean.
 
     Args:
@@ -45,16 +52,11 @@ class SpatialAttention(Attention):
             padding="same",
             use_bias=not self.spatial_norm,
             data_format="channels_last",
+            **({} if self.spatial_norm else self.last_kernel),
         )
         if self.spatial_norm:
             # As in the authors' code, the scale starts at 0, so the gate starts as a flat ½.
-            self.norm = self.part(
-                keras.layers.BatchNormalization,
-                "norm",
-                (None, None, None, 1),
-                epsilon=1e-5,
-                gamma_initializer="zeros",
-            )
+            self.norm = self.norm_part("norm", 1, momentum=0.99, gamma_initializer="zeros")
 
     def gates(self, features: Tensor, layout: Layout = CHANNELS_LAST, training: bool = False) -> Gates:
         if self.spatial_conv == "pooled":
@@ -63,7 +65,7 @@ class SpatialAttention(Attention):
         logits = layout.conv(self.conv, features)
         if self.spatial_norm:
             logits = layout.norm(self.norm, logits, training)
-        return {"spatial": ops.sigmoid(logits)}
+        return {"spatial": self.started(ops.sigmoid(logits))}
 
     def get_config(self) -> dict[str, Any]:
         own = {key: getattr(self, key) for key in ("spatial_conv", "spatial_kernel", "spatial_norm")}

@@ -1,22 +1,30 @@
 """A backbone, its attention blocks and a head."""
 
 from collections import Counter
+from functools import partial
 
 import keras
 
 from cbam_cli.config.schema import Config
+from cbam_cli.data.weights import Weights
 from cbam_cli.errors import InputError
 from cbam_cli.layers.layout import Tensor
+from cbam_cli.layers.neutral import Neutral
+from cbam_cli.models.pretrained import load_pretrained
 from cbam_cli.models.starting_weights import draw_weights
 from cbam_cli.plugins import BACKBONES, BLOCKS
 
 HEAD = "head"
 
 
-def build_model(config: Config, image_shape: tuple[int, ...], classes: int) -> keras.Model:
+def build_model(
+    config: Config, image_shape: tuple[int, ...], classes: int, weights: Weights | None = None
+) -> keras.Model:
     """From pixels / 255 to class probabilities, with the starting weights of the config's seed."""
     model = assembled(config, image_shape, classes)
     draw_weights(model, config.seed)
+    if weights:
+        load_pretrained(model, weights, config.model.backbone)
     return model
 
 
@@ -25,12 +33,19 @@ def assembled(config: Config, image_shape: tuple[int, ...], classes: int) -> ker
     block, backbone = BLOCKS[attention.block], BACKBONES[config.model.backbone]
     places: Counter[int] = Counter()
 
-    def attend(features: Tensor, stage: int) -> Tensor:
+    def attend(features: Tensor, stage: int, place: str | None = None) -> Tensor:
+        if place not in (None, attention.place):
+            return features
         places[stage] += 1
         if attention.title == "none" or (attention.stages != "all" and stage not in attention.stages):
             return features
         name = f"stage{stage}_attention{places[stage]}"
-        return block.code.load()(**block.arguments(attention), name=name)(features)
+        make = partial(block.code.load(), **block.arguments(attention))
+        if attention.start == "usual" or not block.has_start:
+            return make(name=name)(features)
+        return (Neutral(make(name="block"), name=name) if block.plugin else make(start="neutral", name=name))(
+            features
+        )
 
     keras.utils.set_random_seed(config.seed)  # for whatever a plug-in draws by itself
     images = keras.Input(image_shape, name="images")
@@ -46,4 +61,4 @@ def assembled(config: Config, image_shape: tuple[int, ...], classes: int) -> ker
 
 
 def without_softmax(model: keras.Model) -> keras.Model:
-    return keras.Model(model.input, model.get_layer(HEAD).output)
+    return model if model.layers[-1].name == HEAD else keras.Model(model.input, model.get_layer(HEAD).output)

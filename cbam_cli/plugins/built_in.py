@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from cbam_cli.plugins.published import Published
 from cbam_cli.plugins.registry import BACKBONES, BLOCKS
 from cbam_cli.plugins.sections import Cbam
 from cbam_cli.plugins.signatures import BuiltIn
-from cbam_cli.values import ANY_SPELLING, Flag, Fraction, Kernel, Positive, between
+from cbam_cli.values import ANY_SPELLING, Flag, Fraction, Freeze, Kernel, Positive, WeightsChoice, between
 
 
 def _whole_units(depth: int) -> int:
@@ -40,7 +41,28 @@ BLOCKS.add(
 )
 BLOCKS.add("eca", BuiltIn("layers.eca.ECA", kernel_size=Kernel))
 BLOCKS.add("coordinate", BuiltIn("layers.coordinate.CoordinateAttention", reduction=Reduction))
-BLOCKS.add("simam", BuiltIn("layers.simam.SimAM", epsilon=Positive))
+BLOCKS.add("simam", BuiltIn("layers.simam.SimAM", epsilon=Positive), has_start=False)
+BLOCKS.add(
+    "bam",
+    BuiltIn(
+        "layers.bam.BAM",
+        reduction=Reduction,
+        dilation=OneToEight,
+        combine=Annotated[Literal["product", "sum"], ANY_SPELLING],
+    ),
+)
+BLOCKS.add("triplet", BuiltIn("layers.triplet.TripletAttention", kernel_size=Kernel))
+BLOCKS.add(
+    "global-context", BuiltIn("layers.global_context.GlobalContext", reduction=Reduction), has_start=False
+)
+BLOCKS.add(
+    "gather-excite",
+    BuiltIn(
+        "layers.gather_excite.GatherExcite",
+        extent=Annotated[Literal[2, 4, 8, 16, "global"], ANY_SPELLING],
+        mlp=Flag,
+    ),
+)
 
 BACKBONES.add(
     "tiny", BuiltIn("models.backbones.tiny.tiny", width=Width), stage_count=lambda _: 1, is_small=True
@@ -60,4 +82,41 @@ BACKBONES.add(
     "resnet",
     BuiltIn("models.backbones.resnet.resnet", width=Width, depth=ResnetDepth, stem_stride=OneToEight),
     stage_count=lambda _: 3,
+    has_units=True,
+)
+
+# torchvision's ResNet weights, which fine-tune far better at a low rate than timm's own `a1` ones.
+RESNETS = {
+    18: (
+        "bbd144b3e5565108aad885f145491d11bc6ce807",
+        "694f673df6520a3158624e8a89af086f59923ee4cd7436fe5bc3bc71d295ad81",
+    ),
+    34: (
+        "1b7b21cca82ff974d341713f777bf740c2db38c4",
+        "0bb82595a564991a9d424708b33f5d843f5aaed7f6c0886ff10849ff97022235",
+    ),
+    50: (
+        "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
+        "5d061a3c593d795bfe682d9b152bafbcf550579873492def3515b46db1189888",
+    ),
+}
+for depth, pins in RESNETS.items():
+    BACKBONES.add(
+        f"resnet{depth}",
+        BuiltIn("models.backbones.imagenet_resnet.resnet", depth, weights=WeightsChoice, freeze=Freeze),
+        stage_count=lambda _: 4,
+        has_units=True,
+        published=Published(f"timm/resnet{depth}.tv_in1k", *pins, "BSD-3-Clause"),
+    )
+BACKBONES.add(
+    "mobilenetv2",
+    BuiltIn("models.backbones.mobilenet.mobilenetv2", weights=WeightsChoice, freeze=Freeze),
+    stage_count=lambda _: 7,
+    has_units=True,
+    published=Published(
+        "timm/mobilenetv2_100.ra_in1k",
+        "5afa12513b048c79b9147a5d210e9bdc50035481",
+        "55ea4fb3a96010b933710ebf44fc965b070d5cd054d3f35e44f2d1320b4a714e",
+        "Apache-2.0",
+    ),
 )

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import create_model
 
+from cbam_cli.plugins.published import Published
 from cbam_cli.plugins.sections import Backbone, Block
 from cbam_cli.plugins.signatures import BuiltIn, Imported
 from cbam_cli.plugins.source_files import Plugin
@@ -23,6 +24,9 @@ class Entry:
     base: type[Section]
     stage_count: Callable[[Any], int] | None = None  # a backbone's, if its settings can tell
     is_small: bool = False  # a backbone that trains fastest on one thread, with the batch last
+    has_units: bool = False  # a backbone with residual units, where its blocks go unless told otherwise
+    published: Published | None = None  # a backbone's ImageNet weights
+    has_start: bool = True  # a block that `attention.start` changes
     plugin: Plugin | None = None
 
     @cached_property

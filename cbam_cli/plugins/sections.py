@@ -1,13 +1,22 @@
 """The `attention` and `model` sections, before a block or a backbone adds its own keys."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cbam_cli.values import Section, Stages
+from pydantic import Field
+
+from cbam_cli.values import ANY_SPELLING, Section, Stages
 
 
 class Block(Section):
     block: str = "cbam"
     stages: Stages = "all"
+    # The backbone decides the defaults of these two. Runs from before they were added lack them.
+    place: Annotated[
+        Literal["unit", "stage"] | None, ANY_SPELLING, Field(description="one of unit, stage")
+    ] = None
+    start: Annotated[
+        Literal["usual", "neutral"] | None, ANY_SPELLING, Field(description="one of usual, neutral")
+    ] = None
 
     @property
     def title(self) -> str:
@@ -55,7 +64,7 @@ class Cbam(Block):
         if not self.spatial:
             idle |= {"spatial_conv", "spatial_kernel", "spatial_norm", "order"}
         if self.title == "none":
-            idle |= {"stages"}
+            idle |= {"stages", "place", "start"}
         return idle
 
 

@@ -5,7 +5,7 @@ import importlib
 import inspect
 import typing
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,14 @@ PACKAGE = Path(__file__).parent.parent
 class BuiltIn:
     """Its defaults are read from the source: importing Keras to check a config would take seconds."""
 
-    def __init__(self, path: str, **types: Any) -> None:
-        """`path` counts from the package, as in `layers.eca.ECA`. `types` has each argument's."""
+    def __init__(self, path: str, *given: Any, **types: Any) -> None:
+        """`path` is as in `layers.eca.ECA`. Its first arguments are `given`; `types` are its keys'."""
         self._module, _, self._name = path.rpartition(".")
-        self._types = types
+        self._given, self._types = given, types
 
     def load(self) -> Any:
-        return getattr(importlib.import_module(f"cbam_cli.{self._module}"), self._name)
+        code = getattr(importlib.import_module(f"cbam_cli.{self._module}"), self._name)
+        return partial(code, *self._given) if self._given else code
 
     @cached_property
     def keys(self) -> Keys:

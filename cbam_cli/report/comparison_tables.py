@@ -64,6 +64,8 @@ def table_of(group: Group) -> Table:
     question, rows = group.question, [_cells(row, has_families) for row in group.rows]
     header = [column for column in rows[0] if any(row[column] for row in rows)] if rows else ["variant"]
     when = f"after epoch {question.epoch}" if question.epoch else "after the last epoch"
+    if not question.epoch and any(row.result.kept for row in group.rows):
+        when = "of the kept epoch"
     return Table(
         title=f"{group.data}: {question.title} {when}, mean ± sd over seeds",
         header=header,

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from cbam_cli.system.files import replacing
@@ -17,9 +16,6 @@ from cbam_cli.text.words import encodable, printable
 
 # From Okabe and Ito's palette, which is safe for the colour-blind, as viridis and cividis are.
 BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#666666"
-# Fixed, so that a flat gate looks flat. Combination pooling's gate reaches 2.
-SPATIAL: dict[str, Any] = {"cmap": "viridis", "norm": Normalize(0, 1)}
-CHANNEL: dict[str, Any] = {"cmap": "cividis", "norm": Normalize(0, 2)}
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a `$` in a name is a dollar sign
     "font.size": 9,

@@ -11,6 +11,7 @@ CAPTIONS = {
     "curves": "Learning curves",
     "cost": "Score against cost",
     "attention": "The last block's gates, on the same test images",
+    "grad-cam": "Grad-CAM: the evidence for the true class, on the same test images",
 }
 
 

@@ -8,15 +8,38 @@ from typing import Any
 
 import numpy as np
 from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from cbam_cli.data.images import viewable
 from cbam_cli.inspection.findings import GateMap
-from cbam_cli.report.drawing import CHANNEL, GREY, SPATIAL, wrapped
+from cbam_cli.report.drawing import GREY, wrapped
 
 WIDTH, GAP, LINE = 7.6, 0.06, 0.15
 OPACITY = 0.7
+GRAD_CAM: dict[str, Any] = {"cmap": "inferno", "norm": Normalize(0, 1)}
+
+
+def scale_for(values: NDArray[Any], is_spatial: bool) -> tuple[str, dict[str, Any]]:
+    """Its label and its colours. There are few, and fixed, so that a flat gate looks flat."""
+    top = 1 if is_spatial else 2  # combination pooling's gate reaches 2, as any does with a neutral start
+    while top < np.nanmax(np.abs(values)) - 1e-3 and top < 2**20:
+        top *= 2
+    low, kind = -top if np.nanmin(values) < 0 else 0, "positions" if is_spatial else "channels"
+    colours = {"cmap": "viridis" if is_spatial else "cividis", "norm": Normalize(low, top)}
+    return f"gate over {kind}, {low} to {top}".replace("-", "−"), colours
+
+
+def grad_cam_overlay(image: NDArray[np.uint8], cam: GateMap, index: int) -> NDArray[Any]:
+    """Interpolated between the centres of the positions' receptive fields."""
+    values = cam.values[index]
+    for axis in (0, 1):
+        centres = cam.grid[axis] + cam.grid[2 + axis] * np.arange(values.shape[axis])
+        weights = [np.interp(np.arange(image.shape[axis]), centres, each) for each in np.eye(len(centres))]
+        values = np.moveaxis(np.tensordot(np.array(weights), values, (0, axis)), 0, axis)
+    heat = np.asarray(ScalarMappable(**GRAD_CAM).to_rgba(values))[..., :3]
+    return np.asarray((heat + viewable(image) / 255) / 2)
 
 
 def gate_by_pixel(gate: GateMap, index: int, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -32,7 +55,11 @@ def gate_by_pixel(gate: GateMap, index: int, shape: tuple[int, ...]) -> NDArray[
 
 
 def coloured(gate: GateMap, index: int, shape: tuple[int, ...]) -> NDArray[Any]:
-    return np.asarray(ScalarMappable(**SPATIAL).to_rgba(gate_by_pixel(gate, index, shape)))[..., :3]
+    return np.asarray(
+        ScalarMappable(**scale_for(gate.values, gate.is_spatial)[1]).to_rgba(
+            gate_by_pixel(gate, index, shape)
+        )
+    )[..., :3]
 
 
 def overlay(image: NDArray[np.uint8], gate: GateMap, index: int) -> NDArray[Any]:
@@ -69,11 +96,10 @@ class Sheet:
         self._pictures(label, [viewable(image) for image in images])
 
     def gate(self, label: str, gate: GateMap, images: NDArray[np.uint8], rows: Sequence[int]) -> None:
+        scale = self._scale(gate.values, gate.is_spatial)
         if gate.is_spatial:
-            self._scales["gate over positions"] = SPATIAL
             self._pictures(label, [overlay(images[row], gate, row) for row in rows])
             return
-        self._scales["gate over channels"] = CHANNEL
         height = max(self._cell / 2, _label_height(label))
         for column, row in enumerate(rows):
             self._show(
@@ -81,9 +107,13 @@ class Sheet:
                 self._margin + column * (self._cell + GAP),
                 self._cell,
                 height,
-                **CHANNEL,
+                **scale,
             )
         self._end_row(label, height)
+
+    def grad_cam(self, label: str, cam: GateMap, images: NDArray[np.uint8], rows: Sequence[int]) -> None:
+        self._scales["Grad-CAM, as a share of each image's peak"] = GRAD_CAM
+        self._pictures(label, [grad_cam_overlay(images[row], cam, row) for row in rows])
 
     def gate_alone(self, gate: GateMap, images: NDArray[np.uint8], rows: Sequence[int]) -> None:
         """Without the image shining through, which could pass for attention."""
@@ -91,9 +121,9 @@ class Sheet:
 
     def class_map(self, values: NDArray[Any], classes: Sequence[str]) -> None:
         """(classes, channels). With many classes, only some are named."""
-        self._scales["gate over channels"] = CHANNEL
+        scale = self._scale(values, is_spatial=False)
         height = LINE * min(len(classes), 30)
-        self._show(values, self._margin, WIDTH - GAP, height, **CHANNEL)
+        self._show(values, self._margin, WIDTH - GAP, height, **scale)
         for row in range(0, len(classes), -(-len(classes) // 30)):
             middle = self._top + (row + 0.5) * height / len(classes)
             self._text(
@@ -106,14 +136,23 @@ class Sheet:
         self._top += height + LINE + GAP
 
     def finished(self) -> Figure:
-        height = self._top + (0.65 if self._scales else 0.05)
+        height = self._top + 0.05 + 0.6 * -(-len(self._scales) // 2)
         self._figure.set_size_inches(self._margin + WIDTH, height)
         self._axes.set(xlim=(0, self._margin + WIDTH), ylim=(height, 0))
         for index, (label, scale) in enumerate(self._scales.items()):
-            bounds = (self._margin + index * WIDTH / 2, self._top + 0.12, WIDTH / 2 - 0.5, 0.1)
+            bounds = (
+                self._margin + index % 2 * WIDTH / 2,
+                self._top + 0.12 + 0.6 * (index // 2),
+                WIDTH / 2 - 0.5,
+                0.1,
+            )
             bar = self._axes.inset_axes(bounds, transform=self._axes.transData)
             self._figure.colorbar(ScalarMappable(**scale), cax=bar, orientation="horizontal", label=label)
         return self._figure
+
+    def _scale(self, values: NDArray[Any], is_spatial: bool) -> dict[str, Any]:
+        label, scale = scale_for(values, is_spatial)
+        return self._scales.setdefault(label, scale)
 
     def _pictures(self, label: str, pictures: Sequence[NDArray[Any]]) -> None:
         tallest = _label_height(label)

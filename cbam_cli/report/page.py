@@ -8,6 +8,7 @@ import yaml
 from cbam_cli import __version__
 from cbam_cli.analysis.comparison import Group
 from cbam_cli.analysis.rows import Row
+from cbam_cli.plugins import BACKBONES
 from cbam_cli.report import drawing, study_figures
 from cbam_cli.report.comparison_tables import table_of
 from cbam_cli.report.figure_names import CAPTIONS, MOST_DRAWN, REPORT
@@ -27,17 +28,23 @@ def write_report(groups: list[Group], folder: Path, command: str) -> list[str]:
         sections.append(
             {"table": table_of(group), "figures": figures, "variants": [*map(_details, group.rows)]}
         )
-    page = rendered("report", sections=sections, command=command, version=__version__, problems=problems)
+    page = rendered(
+        "report",
+        sections=sections,
+        command=command,
+        version=__version__,
+        problems=list(dict.fromkeys(problems)),
+    )
     write_text(folder / REPORT, page)
-    return problems
+    return list(dict.fromkeys(problems))
 
 
 def _figures(group: Group, folder: Path, suffix: str, problems: list[str]) -> list[dict[str, Any]]:
     embedded = []
     with drawing.style():
         for name, caption in CAPTIONS.items():
-            if name == "attention":
-                figure = study_figures.attention(group, problems)
+            if name in ("attention", "grad-cam"):
+                figure = study_figures.on_samples(group, problems, is_grad_cam=name == "grad-cam")
             else:
                 figure = getattr(study_figures, name)(group)
             png = drawing.save(figure, folder / f"{name}{suffix}.png")
@@ -48,7 +55,9 @@ def _figures(group: Group, folder: Path, suffix: str, problems: list[str]) -> li
 
 
 def _details(row: Row) -> dict[str, Any]:
-    results = [run.result for run in row.runs]
+    results, backbone = [run.result for run in row.runs], BACKBONES.get(row.spec.config.model.backbone)
+    published = backbone.published if backbone else None
+    is_published = published and published.sha256 == row.spec.weights
     return {
         "label": row.label,
         "id": row.spec.id,
@@ -61,4 +70,7 @@ def _details(row: Row) -> dict[str, Any]:
             {f"{name} {version}" for each in results for name, version in each.versions.items()}
         ),
         "plugins": list(row.spec.plugins),
+        "weights": [f"weights {published.repository} ({published.licence})"]
+        if published and is_published
+        else [],
     }

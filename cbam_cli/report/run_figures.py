@@ -19,40 +19,48 @@ def draw_run(result: Result, found: Examination, folder: Path) -> list[Path]:
     with style():
         figures = {
             "attention": _attention(result, found),
+            "grad-cam": _grad_cam(result, found),
             "curves": curves(result),
             "confusion": _confusion(result, found),
         }
         return [save(figure, folder / f"{name}.png") for name, figure in figures.items()]
 
 
+def _parts(result: Result, found: Examination) -> list[tuple[str, range, list[str]]]:
+    """The heading, the samples' rows and their captions, for the examples and for any mistakes."""
+    samples = found.samples
+
+    def name(label: int) -> str:
+        return wrapped(result.data.classes[label], 11, 1)
+
+    examples, mistakes = range(found.example_count), range(found.example_count, len(samples.labels))
+    heading = f"{result.variant}, seed {result.seed}: a test image of each class"
+    parts = [(heading, examples, [name(samples.labels[row]) for row in examples])]
+    if mistakes:
+        captions = [f"is {name(samples.labels[row])}\ngot {name(found.guesses[row])}" for row in mistakes]
+        parts.append(("The worst mistakes", mistakes, captions))
+    return parts
+
+
+def _grad_cam(result: Result, found: Examination) -> Figure:
+    sheet, samples = Sheet(), found.samples
+    for (heading, rows, captions), which in zip(_parts(result, found), ("true", "wrong"), strict=False):
+        sheet.heading(heading)
+        sheet.images([samples.images[row] for row in rows], captions)
+        if samples.grad_cam:
+            sheet.grad_cam(f"evidence for the {which} class", samples.grad_cam, samples.images, rows)
+    return sheet.finished()
+
+
 def _attention(result: Result, found: Examination) -> Figure:
     sheet, samples, classes = Sheet(), found.samples, result.data.classes
     labels = {gate.name: f"{gate.name} (inactive)" if gate.inactive else gate.name for gate in found.gates}
-
-    def name(label: int) -> str:
-        return wrapped(classes[label], 11, 1)
-
-    examples, mistakes = range(found.example_count), range(found.example_count, len(samples.labels))
-    parts = [
-        (
-            f"{result.variant}, seed {result.seed}: a test image of each class",
-            examples,
-            [name(samples.labels[row]) for row in examples],
-        ),
-        (
-            "The worst mistakes",
-            mistakes,
-            [f"is {name(samples.labels[row])}\ngot {name(found.guesses[row])}" for row in mistakes],
-        ),
-    ]
-    for heading, rows, captions in parts:
-        if rows:
-            sheet.heading(heading)
-            sheet.images([samples.images[row] for row in rows], captions)
-            for gate in samples.maps:
-                if gate.is_spatial:
-                    sheet.gate(labels[gate.name], gate, samples.images, rows)
-                    sheet.gate_alone(gate, samples.images, rows)
+    for heading, rows, captions in _parts(result, found):
+        sheet.heading(heading)
+        sheet.images([samples.images[row] for row in rows], captions)
+        for gate in (each for each in samples.maps if each.is_spatial):
+            sheet.gate(labels.get(gate.name, gate.name), gate, samples.images, rows)
+            sheet.gate_alone(gate, samples.images, rows)
     if not any(gate.is_spatial for gate in samples.maps):
         sheet.remark("", f"This run has no {'gate over positions' if found.gates else 'attention gate'}.")
     for finding in found.gates:

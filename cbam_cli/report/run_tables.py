@@ -19,7 +19,7 @@ def summary_table(run: StoredRun) -> Table:
         "seed": str(result.seed),
         **({"folds": str(result.config.data.folds)} if result.config.data.folds else {}),
         "epochs": str(len(result.history)),
-        **{f"{split} %": percent(result.history[-1].score(split, "accuracy")) for split in result.splits},
+        **{f"{split} %": percent(result.final.score(split, "accuracy")) for split in result.splits},
         "params": f"{result.parameters:,}",
         "train s": f"{result.train_seconds():.1f}",
         "device": result.device,
@@ -27,6 +27,9 @@ def summary_table(run: StoredRun) -> Table:
     notes = [note] if (note := guessing(result.data, Question())) else []
     if result.data.dropped:
         notes.append(dropped_copies(result.data.dropped))
+    if result.kept:
+        which = "the median over the folds of the best" if result.config.data.folds else "the best"
+        notes.append(f"Kept epoch {result.kept.epoch}, {which} on validation.")
     if chosen := [trial.settings for trial in result.trials if trial.chosen]:
         choices = "; ".join(" ".join(setting_text(*each) for each in settings.items()) for settings in chosen)
         notes.append(f"Chosen on validation{', fold by fold' if len(chosen) > 1 else ''}: {choices}.")

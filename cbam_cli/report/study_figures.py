@@ -100,8 +100,8 @@ def curves(group: Group) -> Figure:
     return figure
 
 
-def attention(group: Group, problems: list[str]) -> Figure:
-    """Each variant's last block, for the lowest seed that it has."""
+def on_samples(group: Group, problems: list[str], is_grad_cam: bool) -> Figure:
+    """Each variant's Grad-CAM or its last block's gates, for the lowest seed that it has."""
     sheet, shown = Sheet(), None
     for row in group.rows:
         run = row.runs[0]
@@ -114,6 +114,12 @@ def attention(group: Group, problems: list[str]) -> Figure:
         if shown != samples.images.tobytes():
             shown, classes = samples.images.tobytes(), run.result.data.classes
             sheet.images(list(samples.images), [wrapped(classes[label], 11, 1) for label in samples.labels])
+        if is_grad_cam:
+            if samples.grad_cam:
+                sheet.grad_cam(row.label, samples.grad_cam, samples.images, range(len(samples.images)))
+            else:
+                sheet.remark(row.label, "stored without Grad-CAM; `cbam show` draws it")
+            continue
         if not samples.maps:
             sheet.remark(row.label, "no attention gate")
         for gate in samples.maps:

@@ -28,6 +28,7 @@ class Training:
 
     history: list[Epoch] = field(default_factory=list)  # empty if it diverged
     logits: dict[str, list[Floats]] = field(default_factory=dict)  # by split, for the last epochs
+    final: Epoch | None = None  # the scores of the model as it was kept
     facts: ModelFacts | None = None  # like the logits and the files, kept only for each fold's best
     files: dict[str, bytes] = field(default_factory=dict)
 
@@ -36,7 +37,7 @@ class Training:
 class Checkpoint:
     done: list[Training] = field(default_factory=list)
     current: Training = field(default_factory=Training)
-    state: list[NDArray[Any]] = field(default_factory=list)  # the current weights and optimizer
+    state: list[NDArray[Any]] = field(default_factory=list)  # the current variables; then the best epoch's
     state_format: str = ""
 
     def save(self, path: Path) -> None:
@@ -48,7 +49,7 @@ class Checkpoint:
                 f"{prefix}/files/{name}/0": np.frombuffer(each, np.uint8)
                 for name, each in training.files.items()
             }
-        arrays["done"] = _dumped([(each.history, each.facts) for each in self.done])
+        arrays["done"] = _dumped([(each.history, each.final, each.facts) for each in self.done])
         np.savez(path, *self.state, **arrays)
 
     @classmethod
@@ -56,8 +57,10 @@ class Checkpoint:
         with stored_arrays(path) as stored:
             current = Training(TypeAdapter(list[Epoch]).validate_python(json.loads(stored["history"].item())))
             described = json.loads(stored["done"].item()) if "done" in stored else []
-            pairs = TypeAdapter(list[tuple[list[Epoch], ModelFacts | None]]).validate_python(described)
-            done = [Training(history, facts=facts) for history, facts in pairs]
+            pairs = TypeAdapter(list[tuple[list[Epoch], Epoch | None, ModelFacts | None]]).validate_python(
+                described
+            )
+            done = [Training(history, final=final, facts=facts) for history, final, facts in pairs]
             for key in (key for key in stored.files if "/" in key):
                 prefix, kind, name, _ = key.split("/")
                 training = current if prefix == "current" else done[int(prefix)]

@@ -2,15 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from cbam_cli.config.schema import Config, Settings
 from cbam_cli.data.identity import DataIdentity
-
-# These reach a compiled program as data, so runs that differ only in them can share it.
-RUN_TIME_KEYS = ("train.epochs", "train.learning_rate", "train.schedule", "train.class_weight")
 
 
 @dataclass(frozen=True)
@@ -30,14 +27,17 @@ def _has_norms(config: Config) -> bool:
     return bool(in_block or config.model.backbone in ("convnet", "resnet"))
 
 
-REVISIONS = {
-    "norms": Revision("batch norm's statistics were measured afresh for each score", _has_norms),
-    "loaded-weights": Revision("the weights that a plug-in loads were kept"),
+DATA_REVISIONS = {
     "copies": Revision("copies were kept from crossing the splits"),
     "rare-classes": Revision("every class kept a training image"),
     "pixels": Revision("deep or transparent pixels were scaled to be seen"),
     "bands": Revision("all the bands of an image were kept"),
     "orientation": Revision("turned TIFF files were read at their upright size"),
+}
+REVISIONS = {
+    "norms": Revision("batch norm's statistics were measured afresh for each score", _has_norms),
+    "loaded-weights": Revision("the weights that a plug-in loads were kept"),
+    **DATA_REVISIONS,
 }
 
 
@@ -50,13 +50,12 @@ def fingerprint(value: Any) -> str:
 
 
 def computation_digest(
-    settings: Settings, data: DataIdentity, plugin_digests: Iterable[str], revisions: Iterable[str]
+    settings: Settings,
+    data: DataIdentity,
+    plugin_digests: Iterable[str],
+    revisions: Iterable[str],
+    weights: str | None,
 ) -> str:
     """Released runs are found by this digest, so its form never changes."""
-    extras = [*sorted(revisions), *sorted(data.splits.items())]
+    extras = [*sorted(revisions), *sorted(data.splits.items()), *([weights] if weights else [])]
     return fingerprint([1, settings, data.digest, sorted(plugin_digests), *extras])
-
-
-def architecture_digest(settings: Settings, shape: Sequence[int]) -> str:
-    """`shape` is the images', and perhaps the count of classes."""
-    return fingerprint([{key: settings[key] for key in settings.keys() - RUN_TIME_KEYS}, list(shape)])

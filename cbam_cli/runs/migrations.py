@@ -17,6 +17,11 @@ def _from_format_1(document: Document) -> None:
         data |= {"dropped": None, "pixel_range": None, "marks": MNIST_STYLE if is_mnist else None}
         document["trials"] = []
         data["classes"] = [*map(encodable, data["classes"])]
+    if (
+        document["config"]["model"].get("backbone") not in ("tiny", "convnet", "resnet")
+        and len(document["plugins"]) == 1
+    ):
+        [document["backbone_plugin"]] = document["plugins"].values()
     document["source"]["name"] = encodable(document["source"]["name"])
 
 

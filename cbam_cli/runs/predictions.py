@@ -78,7 +78,8 @@ class StoredAnswers:
 
     def __init__(self, path: Path, run: StoredRun, split: str, epoch: int | None = None) -> None:
         self._path, self._split, self._classes = path, split, run.result.data.classes
-        self._back = len(run.result.history) - (epoch or len(run.result.history))
+        # A kept model's answers come after the last epoch's.
+        self._back = len(run.result.history) + bool(run.result.kept) - epoch if epoch else 0
         with stored_arrays(path) as stored:
             self.labels, self._guesses, back = stored[f"{split}_answers"].astype(np.int64)
             self._earlier = stored[f"{split}_earlier"][: self._back] if self._back else None

@@ -37,6 +37,8 @@ class Spec(Record):
     settings: Settings  # those that differ from their defaults
     source: SourceRecord
     plugins: dict[str, str]  # each one's digest, by file name
+    backbone_plugin: str | None = None  # the digest of the one that has the backbone
+    weights: str | None = None  # the digest of the pretrained ones
     revisions: list[str] = []
 
     def as_json(self) -> dict[str, Any]:
@@ -117,6 +119,7 @@ class Result(Spec):
     finished: str
     data: DataRecord
     trials: list[Trial]
+    kept: Epoch | None = None  # under `train.keep: best`, the scores of the model that was kept
     history: Annotated[list[Epoch], Field(min_length=1)]
 
     @model_validator(mode="after")
@@ -127,7 +130,7 @@ class Result(Spec):
         for key in (f"{watched}_accuracy", f"{watched}_loss"):
             if not all(key in epoch.__pydantic_extra__ for epoch in self.history):
                 raise ValueError(f"an epoch lacks {key}")
-        if not {"test_accuracy", "test_loss"} <= self.history[-1].__pydantic_extra__.keys():
+        if not {"test_accuracy", "test_loss"} <= self.final.__pydantic_extra__.keys():
             raise ValueError("the last epoch lacks a test score")
         return self
 
@@ -140,14 +143,18 @@ class Result(Spec):
         return ["train", "validation", "test"] if self.has_validation else ["train", "test"]
 
     @property
+    def final(self) -> Epoch:
+        return self.kept or self.history[-1]
+
+    @property
     def scores(self) -> dict[str, float]:
-        return self.history[-1].scores()
+        return self.final.scores()
 
     def train_seconds(self, epochs: int | None = None) -> float:
         return round(sum(epoch.seconds for epoch in self.history[:epochs]), 4)
 
     def as_json(self) -> dict[str, Any]:
-        """With the last epoch's scores and the total time at the top, where scripts look for them."""
+        """With the final scores and the total time at the top, where scripts look for them."""
         values = super().as_json()
         history = values.pop("history")
         return {**values, **self.scores, "train_seconds": self.train_seconds(), "history": history}

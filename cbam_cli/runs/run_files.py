@@ -19,6 +19,9 @@ def write_run_files(folder: Path, result: Result) -> None:
     )
     rows = [{key: getattr(epoch, key, None) for key in columns} for epoch in result.history]
     document = result.config.document()
+    for key in ("place", "start"):  # so that they follow the backbone, if the file is reused with another
+        if f"attention.{key}" not in result.settings:
+            document["attention"].pop(key, None)
     write_text(folder / "config.yaml", yaml.safe_dump(document, sort_keys=False, allow_unicode=True))
     write_text(folder / "accuracy.csv", as_csv(rows))
     write_text(
@@ -36,7 +39,11 @@ def epoch_table(result: Result) -> Table:
             loss = epoch.score(split, "loss")
             cells += ["" if loss is None else f"{loss:.4f}", percent(epoch.score(split, "accuracy"))]
         rows.append([*cells, f"{epoch.seconds:.2f}"])
-    return Table(f"{result.variant}, seed {result.seed}: accuracy by epoch", header, rows, text_columns=())
+    title = f"{result.variant}, seed {result.seed}: accuracy by epoch"
+    kept = (
+        f"Kept epoch {result.final.epoch}, with {percent(result.scores['test_accuracy'])}% on the test set."
+    )
+    return Table(title, header, rows, text_columns=(), summary=kept if result.kept else "")
 
 
 def class_table(result: Result) -> Table:

@@ -20,6 +20,7 @@ class Variant:
     aliases: set[str] = field(default_factory=set)  # the names of all the variants that collapsed into it
     runs: dict[int, StoredRun] = field(default_factory=dict)  # by seed
     errors: dict[int, str | None] = field(default_factory=dict)  # None for a run that is merely unfinished
+    data_revisions: set[str] = field(default_factory=set)  # those that its data call for, where that is known
     origin: str | None = None  # its folder, if its runs disagree with others of the same id
 
     @property

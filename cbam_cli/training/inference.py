@@ -10,6 +10,7 @@ from cbam_cli.data.dataset import Pixels
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.metrics.tally import Floats
 from cbam_cli.training.fast.batch_last import BATCH_LAST
+from cbam_cli.training.fast.threads import side_by_side
 from cbam_cli.training.network import Network
 
 BATCH_PIXELS = 50_000  # keeps a batch's activations in the processor's cache
@@ -24,7 +25,7 @@ class Inference:
         _, *image = network.model.input.shape
         batch = (int(np.clip(BATCH_PIXELS // (image[0] * image[1]) // 32 * 32, 8, 256)), *image)
         forward = tf.function(self.forward, autograph=False).get_concrete_function(
-            tf.TensorSpec(batch, "uint8")
+            tf.TensorSpec(batch, network.input_dtype)
         )
         self._call_size = batch[0]
         self._compiled = network.compiled(lambda pixels: forward(pixels))
@@ -38,11 +39,14 @@ class Inference:
     def outputs(self, images: Pixels) -> Iterator[list[Floats]]:
         """What `forward` returns, for a few images at a time."""
         size = self._call_size
-        for start in range(0, len(images), size):
+
+        def computed(start: int) -> list[Floats]:
             chunk = images[start : start + size]
             # The last chunk is padded with repeats, to need no second compilation.
             outputs = self._compiled(np.resize(chunk, (size, *chunk.shape[1:])))
-            yield [each.numpy()[: len(chunk)] for each in outputs]
+            return [each.numpy()[: len(chunk)] for each in outputs]
+
+        return side_by_side(computed, range(0, len(images), size))
 
     def logits(self, images: Pixels) -> Floats:
         return np.concatenate([outputs[0] for outputs in self.outputs(images)])

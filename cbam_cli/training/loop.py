@@ -11,7 +11,7 @@ import tensorflow as tf
 from cbam_cli.config.schema import Train
 from cbam_cli.data.dataset import Split
 from cbam_cli.layers.layout import Tensor
-from cbam_cli.training.augmentation import augmented
+from cbam_cli.training.augmentation import moved, warped
 from cbam_cli.training.epoch_plan import EpochPlan
 from cbam_cli.training.network import Network
 
@@ -94,8 +94,10 @@ class Loop:
         def advance(step: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:
             rows = tf.gather(plan.order, step * self.settings.batch_size + tf.range(size, dtype="int64"))
             pixels = tf.reshape(tf.gather(data.pixels, rows), [size, *self.network.model.input.shape[1:]])
-            if self.settings.augment:
-                pixels = augmented(pixels, tf.gather(plan.shifts, rows), tf.gather(plan.flips, rows))
+            if {"rotate", "zoom"} & set(self.settings.augment):
+                pixels = warped(pixels, tf.gather(plan.angles, rows), tf.gather(plan.zooms, rows))
+            if {"shift", "flip", "flip-vertical"} & set(self.settings.augment):
+                pixels = moved(pixels, tf.gather(plan.shifts, rows), tf.gather(plan.flips, rows))
             labels = tf.gather(data.labels, rows)
             found = self._step(
                 pixels, labels, tf.gather(plan.class_weights, labels), tf.gather(plan.rates, step)

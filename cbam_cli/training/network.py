@@ -17,7 +17,10 @@ from cbam_cli.training.noise import noise_sources
 
 
 class Network:
-    def __init__(self, model: keras.Model, *, is_small: bool = False, on_gpu: bool = False) -> None:
+    def __init__(
+        self, model: keras.Model, *, is_small: bool = False, on_gpu: bool = False, takes_pixels: bool = True
+    ) -> None:
+        self.input_dtype = "uint8" if takes_pixels else "float32"  # or else a frozen stem's features
         self.model = without_softmax(model)
         use_batch_last = is_small and not on_gpu and batch_last.supports(self.model)
         self.layout = batch_last.BATCH_LAST if use_batch_last else CHANNELS_LAST
@@ -68,7 +71,8 @@ class Network:
             if self.layout is batch_last.BATCH_LAST:
                 logits = batch_last.forward(self.model, pixels, training)
             else:
-                logits = self.model(tf.cast(pixels, "float32") / 255, training=training)
+                inputs = tf.cast(pixels, "float32") / 255 if self.input_dtype == "uint8" else pixels
+                logits = self.model(inputs, training=training)
             penalty = sum(map(tf.reduce_sum, self.model.losses))
         if training:
             for variable in [*self.statistics, self.noise["global"].state]:

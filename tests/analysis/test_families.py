@@ -57,3 +57,11 @@ def test_survivors_are_never_better(cbam, invent):
     found, comparison = compared(cbam)
     assert (found["max"][1], comparison.rows[1]["advice"]) == ("unclear", "failures")
     assert compared(cbam, baseline="max")[0]["none"][1] == "unclear"
+
+
+def test_a_run_from_before_copies_were_dropped_is_outdated_and_meets_no_later_one(cbam, invent):
+    invent("attention.pooling=none", LOW, revisions=["copies"])
+    invent("", NONE)
+    found = compared(cbam)[0]
+    assert found["max (outdated)"][0] != "none"
+    assert "better" not in {verdict for _, verdict in found.values()}

@@ -42,10 +42,10 @@ def test_the_report_is_one_offline_file_with_figures_beside_it(trained):
     assert all(
         text in page for text in ("Nothing was shown", "cbam compare", "tensorflow 2.", "backbone: resnet")
     )
-    for name in ("differences", "seeds", "curves", "cost", "attention"):
+    for name in ("differences", "seeds", "curves", "cost", "attention", "grad-cam"):
         assert (output / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert np.asarray(Image.open(output / f"{name}.png")).std() > 0
-    assert page.count("<img") == 5
+    assert page.count("<img") == 6
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_show_measures_each_gate_and_draws(trained, variant, gates):
     assert all(gate["spread"] > 0 and 0 < gate["knocked_out_accuracy"] < 1 for gate in found["gates"])
     assert np.trace(found["confusion"]) / 200 == found["test_accuracy"]
     assert sum(layer["parameters"] for layer in found["layers"]) == found["parameters"]
-    for name in ("attention", "curves", "confusion"):
+    for name in ("attention", "grad-cam", "curves", "confusion"):
         assert np.asarray(Image.open(runs[variant] / f"{name}.png")).std() > 0
 
 

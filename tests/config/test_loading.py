@@ -91,7 +91,7 @@ def test_defaults_are_the_reference_model(read):
         ("epochs: 3", "Did you mean train.epochs?"),
         ("attention: {pooling: median}", "one of none, max, avg, combination, not 'median'"),
         ("attention:\n  pooling:\n", "attention.pooling is empty"),
-        ("attention: max", "attention must hold `key: value` lines"),
+        ("attention: max", "attention must be one of none, se, cbam"),
         ("attention:\n  pooling:max", "with a space after the colon"),
         ("seed: 1\nname: a\nseed: 2", "seed is given twice, on lines 1 and 3"),
         ("train: {epochs: 1}\ntrain.epochs: 2", "train.epochs is given twice"),

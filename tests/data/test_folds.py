@@ -14,7 +14,7 @@ from cbam_cli.data.library import Library
 from cbam_cli.data.splits import partitions_of
 from cbam_cli.errors import InputError
 from cbam_cli.events import ignore
-from tests.data.samples import tree
+from tests.data.samples import X, Y, load, tree
 
 LABELS = np.repeat([0, 1, 2], [100, 60, 20])
 PLAIN = Dataset([*"abc"], Split(np.zeros((180, 3, 3, 1), np.uint8), LABELS), {"all": np.arange(180)})
@@ -74,3 +74,20 @@ def test_other_groups_are_another_id_though_the_pictures_are_the_same(tmp_path):
         identities.append(Library(ignore).identity(Data(path=str(tmp_path / "list.csv"), folds=2)))
     assert identities[0].digest == identities[1].digest
     assert identities[0].splits != identities[1].splits
+
+
+def test_groups_that_each_hold_every_class_still_give_splits_of_the_right_size():
+    dataset = replace(PLAIN, groups=[str(row % 20) for row in range(180)])
+    [partition] = partitions_of(dataset, Data(validation=0.25), 0)
+    assert {name: len(rows) for name, rows in partition.rows.items()} == {
+        "train": 108,
+        "validation": 36,
+        "test": 36,
+    }
+
+
+def test_an_npz_has_groups_and_says_what_it_leaves_out(tmp_path):
+    np.savez(tmp_path / "d.npz", x=X, y=Y, groups=np.arange(12) // 2, ages=Y)
+    dataset = load(tmp_path / "d.npz")
+    assert dataset.groups == [str(row // 2) for row in range(12)]
+    assert dataset.findings.remarks == ["these arrays are not used: ages"]

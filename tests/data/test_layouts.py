@@ -23,6 +23,7 @@ def two_splits(root, train, test, form="{split}/{name}"):
         ("Train Data", "Test-Data"),
         ("train2017", "val2017"),
         ("train", "valid"),
+        ("train", "evaluation"),
         ("archive/data/train", "archive/data/test"),
         ("train/images", "test/images"),
     ],
@@ -74,6 +75,8 @@ def test_what_is_a_class_and_what_is_left_out(tmp_path, folders, classes, expect
         ("train/cat train/dog holdout/cat", "may be a test set or a class"),
         ("train/a train/b training/a test/a", "could both be the train set"),
         ("train test", "have no labels"),
+        ("train valid test", "have no labels"),
+        ("cat dog holdout/cat holdout/dog", "named like the classes beside it"),
         ("train train/a train/b test/a", "in no class's folder"),
     ],
 )

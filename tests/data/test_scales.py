@@ -78,6 +78,7 @@ def test_one_far_value_does_not_crush_the_others(tmp_path, far):
         (X / 255, X / 127 - 1),
         (FORMS["10-bit"](X), X),
         (X, X * 0),
+        (FORMS["10-bit"](X), FORMS["12-bit"](X)),
         (FORMS["thermal"](X), FORMS["12-bit"](X)),
     ],
 )
@@ -93,3 +94,13 @@ def test_a_few_deep_files_among_ordinary_ones(tmp_path):
     Image.fromarray(FORMS["12-bit"](X[0])).save(tmp_path / "train/0/00.png")
     with pytest.raises(InputError, match=r"some images have 8 bits, but others, such as train/0/00\.png"):
         load(tmp_path)
+
+
+def test_masks_of_0_and_1_can_be_seen_in_both_forms_and_by_predict(tmp_path):
+    def form(x):
+        return (x > 127).astype("uint8")
+
+    files, arrays = load(as_tiffs(tmp_path, form)), load(npz(tmp_path, form(X)))
+    np.testing.assert_array_equal(files.split("train").images[..., 0], 255 * form(X[BY_CLASS]))
+    np.testing.assert_array_equal(arrays.split("train").images[..., 0], 255 * form(X))
+    np.testing.assert_array_equal(quantised_alone("it", form(X[0]), files.pixel_range), 255 * form(X[0]))

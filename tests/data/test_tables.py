@@ -47,6 +47,7 @@ def saved(tmp_path):
         lambda text: text.replace("cat", "Cat", 1),
         lambda text: "filename,label,split\n" + "".join(reversed(ROWS)),
         lambda text: text.replace("filename", "photo"),
+        lambda text: f"Class,spring term\n{text}",
     ],
 )
 def test_a_list_is_the_same_data_however_it_is_saved(saved, form):
@@ -72,6 +73,9 @@ def test_columns_can_be_named_or_absent(saved):
         (LIST.replace("cat", "", 1), "line 3 has no label"),
         (LIST.replace("test", "later"), "line 8: the split 'later'"),
         (LIST.replace("cat", "chât").encode("cp1252"), "not UTF-8"),
+        (LIST.replace("cat", '"cat', 1), "line 3: a quotation mark is not closed"),
+        (LIST.replace("cat", "cat, tabby", 1), "line 3 has more cells than the header"),
+        (LIST.replace("label,split", "y,x"), "Set data.columns.label"),
         ("filename,label\n", "no rows of data"),
         (HEADER + PIXELS + "1,2\n", "line 14 has 2 cells"),
         (HEADER + PIXELS.replace(",", ",x", 1), "line 2: a pixel is not a number"),
@@ -97,3 +101,8 @@ def test_pixel_tables(saved, text):
     dataset = load(saved(text))
     np.testing.assert_array_equal(dataset.everything.images[..., 0], SQUARE)
     assert (dataset.everything.labels.tolist(), dataset.classes) == (Y.tolist(), ["0", "1", "2"])
+
+
+def test_a_nearly_blank_corner_is_not_taken_for_the_label(saved):
+    rows = [f"{int(n == 0)},{','.join(map(str, SQUARE[n].ravel()[1:]))},{n % 7}\n" for n in range(12)]
+    assert load(saved("".join(rows))).everything.labels.tolist() == [n % 7 for n in range(12)]

@@ -112,6 +112,13 @@ def test_a_failed_run_comes_back_with_its_log(cbam, cluster, quick):
     assert "NaN" in log.read_text()
 
 
+def test_a_worker_without_a_network_gets_pretrained_weights_from_the_client(cbam, cluster, quick):
+    cluster.add_worker("offline", {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(cluster.folder / "hub")})
+    config = cbam.write("c.yaml", "attention: none\nmodel: {backbone: mobilenetv2, freeze: all}")
+    arguments = ["compare", config, *quick, "--seeds=1", "--set=data.size=48", "--cluster", cluster.address]
+    assert cbam.json(*arguments)["variants"][0]["scores"][0] > 0.3
+
+
 def test_a_worker_with_another_version_is_refused_by_name(cbam, cluster, quick):
     cbam.write("old/cbam_cli/__init__.py", "__version__ = '0.0.1'")
     cluster.add_worker("veteran", {"PYTHONPATH": str(cbam.folder / "old")})

@@ -15,7 +15,8 @@ from tests.helpers import read_until, weights, without_times
     [
         "attention.spatial=true attention.spatial_norm=true train.epochs=80",
         "model.backbone=convnet model.width=4 model.dropout=0.3 train.epochs=6 train.batch_size=50 "
-        "train.augment=shift,flip train.schedule=cosine train.optimizer=adamw train.weight_decay=0.1",
+        "train.augment=shift,flip,rotate train.schedule=cosine train.optimizer=adamw train.weight_decay=0.1",
+        "train.keep=best data.validation=0.2 train.learning_rate=0.05 train.epochs=80",
     ],
 )
 def test_a_resumed_run_equals_an_unbroken_one(cbam, quick, sets):

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from cbam_cli.inspection import gates
 from cbam_cli.inspection.gate_reader import GateReader
-from cbam_cli.inspection.receptive_fields import grids
+from cbam_cli.inspection.receptive_fields import grid_of
 from cbam_cli.training.network import Network
 from tests.helpers import BOTH
 from tests.models.built import built
@@ -70,8 +70,32 @@ def test_grids_are_the_centres_of_receptive_fields(shape):
     with tf.GradientTape() as tape:
         tape.watch(x)
         value = keras.Model(model.input, model.get_layer(name).output)(x)[0, 3, 4, 0]
-    top, left, down, across = grids(model)[name]
+    top, left, down, across = grid_of(model, model.get_layer(name).output)
     assert np.argwhere(tape.gradient(value, x)[0, ..., 0]).mean(axis=0).tolist() == [
         top + 3 * down,
         left + 4 * across,
     ]
+
+
+@pytest.mark.parametrize("block", ["bam", "triplet", "global-context", "gather-excite"])
+def test_each_gate_of_a_block_can_be_drawn_and_knocked_out(block, mnist):
+    model, split = (
+        built(
+            f"attention={block} attention.reduction=4"
+            if block in ("bam", "global-context")
+            else f"attention={block}"
+        ),
+        mnist.test.take(np.arange(20)),
+    )
+    layer, random = model.get_layer("stage1_attention1"), np.random.default_rng(0)
+    for weight in layer.trainable_weights:
+        weight.assign(random.normal(size=weight.shape))
+    reader = GateReader(Network(model))
+    statistics, plain = gates.watched(reader, split, 10)[1], reader.logits(split.images)
+    assert list(statistics) == list(layer.gates(np.zeros((1, 13, 13, 16), "float32")))
+    assert [each.name for each in gates.gate_maps(reader, split.images)] == list(statistics)
+    for name, each in statistics.items():
+        assert (
+            np.abs(GateReader(Network(model), {name: each.mean[None]}).logits(split.images) - plain).max()
+            > 1e-4
+        )

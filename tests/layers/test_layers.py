@@ -7,7 +7,19 @@ import tensorflow as tf
 from scipy.signal import correlate
 from scipy.special import expit
 
-from cbam_cli.layers import CBAM, ECA, ChannelAttention, CoordinateAttention, SimAM, SpatialAttention
+from cbam_cli.layers import (
+    BAM,
+    CBAM,
+    ECA,
+    ChannelAttention,
+    CoordinateAttention,
+    GatherExcite,
+    GlobalContext,
+    Neutral,
+    SimAM,
+    SpatialAttention,
+    TripletAttention,
+)
 from tests.helpers import ROOT
 
 MLP = ["reduce_kernel", "reduce_bias", "expand_kernel", "expand_bias"]
@@ -24,9 +36,16 @@ VECTORS = {
     "eca": (ECA, {}, ["kernel"]),
     "simam": (SimAM, {}, []),
     "coordinate": (CoordinateAttention, {}, [*MLP[:2], *NORM, *SIDES]),
+    "bam": (BAM, {"reduction": 4}, None),  # these store their weights in the layer's order
+    "triplet": (TripletAttention, {}, None),
+    "global-context": (GlobalContext, {"reduction": 4}, None),
+    "gather-excite": (GatherExcite, {}, None),
+    "gather-excite-global": (GatherExcite, {"extent": "global", "mlp": True}, None),
 }
 EVERY_KIND = [
-    *[(kind, arguments) for kind, arguments, _ in VECTORS.values()],
+    *[(kind, arguments) for kind, arguments, _ in VECTORS.values() if "extent" not in arguments],
+    (BAM, {"combine": "sum"}),
+    (GatherExcite, {"extent": 2, "mlp": True}),
     (CBAM, {"pooling": "none"}),
     (CBAM, {"pooling": "combination", "spatial": True, "spatial_conv": "direct", "order": "parallel"}),
 ]
@@ -38,6 +57,7 @@ def test_output_and_gradient_match_the_authors_modules(name):
     kind, arguments, names = VECTORS[name]
     stored, layer = np.load(ROOT / f"tests/vectors/{name}.npz"), kind(**arguments)
     layer.build(stored["x"].shape)
+    names = names or [f"w{index}" for index in range(len(layer.weights))]
     layer.set_weights(
         [stored[key].reshape(each.shape) for key, each in zip(names, layer.weights, strict=True)]
     )
@@ -105,6 +125,25 @@ def test_works_at_unknown_sizes_and_survives_saving(kind, arguments, dtype, tmp_
         np.testing.assert_allclose(traced(x), model(x), rtol=2e-2, atol=1e-2)
 
 
+@pytest.mark.parametrize(("kind", "arguments"), [each for each in EVERY_KIND if each[0] is not SimAM])
+def test_a_neutral_block_passes_its_input_on_and_has_a_gradient(kind, arguments):
+    layer, x = kind(**arguments, start="neutral"), tf.constant(RANDOM.normal(size=(4, 9, 7, 64)), "float32")
+    np.testing.assert_allclose(layer(x), x, atol=1e-6)
+    with tf.GradientTape() as tape:
+        y = layer(x, training=True)
+    np.testing.assert_allclose(y, x, atol=1e-6)
+    if layer.weights:
+        gradients = tape.gradient(y, layer.trainable_weights, x)
+        assert max(np.abs(each).max() for each in gradients) > 1e-3
+
+
+def test_any_layer_can_be_made_neutral():
+    layer, x = Neutral(keras.layers.Dense(3)), RANDOM.normal(size=(2, 4, 5, 3)).astype("float32")
+    np.testing.assert_array_equal(layer(x), x)
+    layer.share.assign(1)
+    np.testing.assert_allclose(layer(x), layer.layer(x), atol=1e-6)
+
+
 def test_ignores_the_global_image_format():
     keras.config.set_image_data_format("channels_first")
     try:
@@ -124,6 +163,9 @@ def test_ignores_the_global_image_format():
         (SpatialAttention, "spatial_conv", "x"),
         (ECA, "kernel_size", 2),
         (SimAM, "epsilon", 0),
+        (BAM, "combine", "max"),
+        (GatherExcite, "extent", 3),
+        (TripletAttention, "start", "late"),
     ],
 )
 def test_bad_arguments_are_named(kind, argument, value):

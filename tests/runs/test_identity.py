@@ -62,9 +62,9 @@ DEFAULTS = {
         "schedule": "constant",
         "augment": [],
         "class_weight": "none",
+        "keep": "last",
     },
     "cbam": {
-        "stages": "all",
         "pooling": "max",
         "spatial": False,
         "reduction": 16,
@@ -74,12 +74,20 @@ DEFAULTS = {
         "spatial_norm": False,
         "order": "channel-first",
     },
-    "eca": {"stages": "all", "kernel_size": 3},
-    "coordinate": {"stages": "all", "reduction": 32},
-    "simam": {"stages": "all", "epsilon": 1e-4},
+    "eca": {"kernel_size": 3},
+    "coordinate": {"reduction": 32},
+    "simam": {"epsilon": 1e-4},
+    "bam": {"reduction": 16, "dilation": 4, "combine": "product"},
+    "triplet": {"kernel_size": 7},
+    "global-context": {"reduction": 16},
+    "gather-excite": {"extent": 8, "mlp": False},
     "tiny": {"width": 16},
     "convnet": {"width": 16, "depth": 3, "dropout": 0.0, "stem_stride": 1},
     "resnet": {"width": 16, "depth": 8, "stem_stride": 1},
+    **{
+        name: {"weights": "imagenet", "freeze": 0}
+        for name in ("resnet18", "resnet34", "resnet50", "mobilenetv2")
+    },
 }
 
 
@@ -89,6 +97,12 @@ def test_no_default_changes_unless_the_ids_are_seen_to():
         for name in registry:
             found[name] = configured(f"{section}.{registry.key}={name}").document()[section]
             del found[name][registry.key]
+            if section == "attention":
+                assert [found[name].pop(key) for key in ("stages", "place", "start")] == [
+                    "all",
+                    "stage",
+                    "usual",
+                ]
     assert found == DEFAULTS
     assert [registry.default for registry in REGISTRIES.values()] == ["cbam", "tiny"]
 

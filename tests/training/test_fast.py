@@ -49,7 +49,10 @@ SGD = "train.optimizer=sgd train.learning_rate=0.01"
 @pytest.mark.parametrize(
     ("sets", "path"),
     [
-        *[(f"attention.block={block} {SGD}", "batch last") for block in BLOCKS],
+        *[
+            (f"attention.block={name} {SGD}", "batch last" if block.code.load().any_layout else "oneDNN")
+            for name, block in BLOCKS.items()
+        ],
         (f"{BOTH} attention.reduction=4", "batch last"),
         (f"{BOTH} attention.reduction=4", "as on a GPU"),
         (
@@ -69,7 +72,7 @@ def test_fifty_steps_match_stock_keras(sets, path, mnist):
     ours, stock = build_model(config, shape, 10), stock_model(config.document(), shape)
     stock.set_weights(ours.get_weights())
 
-    network = Network(ours, is_small=path == "batch last", on_gpu=path == "as on a GPU")
+    network = Network(ours, is_small=config.model.backbone == "tiny", on_gpu=path == "as on a GPU")
     assert (network.layout is BATCH_LAST) == (path == "batch last")
     plan = plan_epoch(config.train, split, 10, seed=0, epoch=1)
     loop = Loop(network, config.train)

@@ -22,10 +22,10 @@ def test_after_a_short_run_the_statistics_fit_the_weights(mnist, sets):
         mnist.train.take(np.arange(320)),
     )
     pixels = train.images / np.float32(255)
-    with Session(config, {"train": train}, 10, Device("cpu", "", 1), sets) as session:
+    with Session(config, mnist.dataset, {"train": np.arange(320)}, Device("cpu", "", 1)) as session:
         session.train_epoch(1, lambda _: None)
         model = session.trained_model()
-        saved, scored = model(pixels).numpy(), keras.ops.softmax(session.logits(train.images, 1))
+        saved, scored = model(pixels).numpy(), keras.ops.softmax(session.logits("train", 1))
         for layer in model.layers:
             if isinstance(layer, keras.layers.Dropout):
                 layer.rate = 0

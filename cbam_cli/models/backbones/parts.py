@@ -8,8 +8,8 @@ from cbam_cli.layers.layout import Tensor
 
 
 class Attend(Protocol):
-    def __call__(self, features: Tensor, stage: int) -> Tensor:
-        """Applies a new attention block, if the config puts blocks in this stage. Stages count from 1."""
+    def __call__(self, features: Tensor, stage: int, place: str | None = None) -> Tensor:
+        """Applies a new block, if the config puts one in this stage and place. Stages count from 1."""
 
 
 def normed_conv(features: Tensor, channels: int, stride: int, name: str, kernel: int | None = None) -> Tensor:

@@ -15,8 +15,9 @@ def resnet(images: Tensor, attend: Attend, width: int = 16, depth: int = 8, stem
             name = f"stage{stage}_unit{unit}"
             stride = 2 if stage > 1 and unit == 1 else 1
             branch = layers.ReLU(name=f"{name}a_relu")(normed_conv(features, channels, stride, f"{name}a"))
-            branch = attend(normed_conv(branch, channels, 1, f"{name}b"), stage)
+            branch = attend(normed_conv(branch, channels, 1, f"{name}b"), stage, "unit")
             if stride > 1:
                 features = normed_conv(features, channels, stride, f"{name}_shortcut", kernel=1)
             features = layers.ReLU(name=f"{name}_relu")(layers.Add(name=f"{name}_sum")([branch, features]))
+        features = attend(features, stage, "stage")
     return layers.GlobalAveragePooling2D(name="pool")(features)

@@ -19,12 +19,13 @@ def fuse_batch_norms(model: keras.Model) -> None:
 def _is_ordinary(layer: keras.layers.BatchNormalization) -> bool:
     on_channels = len(layer.input.shape) == 4 and layer.axis in (-1, 3) and layer.compute_dtype == "float32"
     is_plain = layer.scale and layer.center and not layer.get_config().get("renorm")
-    return bool(on_channels and is_plain and layer.trainable)
+    return bool(on_channels and is_plain)
 
 
 def _fused(
     layer: keras.layers.BatchNormalization, inputs: Tensor, training: bool = False, mask: None = None
 ) -> Tensor:
+    training = training and layer.trainable
     moving = [layer.moving_mean, layer.moving_variance]
     outputs, mean, variance, *_ = tf.raw_ops.FusedBatchNormV3(
         x=inputs,

@@ -1,0 +1,20 @@
+"""Runs whole batches side by side, which uses every core and leaves each batch's arithmetic as it is."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import tensorflow as tf
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+def side_by_side(function: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+    """In order. The first call is made alone, since it may trace; few answers wait at a time."""
+    threads = tf.config.threading.get_inter_op_parallelism_threads()
+    alone = len(items) if threads <= 1 else 1
+    yield from map(function, items[:alone])
+    with ThreadPoolExecutor(max(1, threads)) as pool:
+        for start in range(alone, len(items), 4 * max(1, threads)):
+            yield from pool.map(function, items[start : start + 4 * threads])
