@@ -16,6 +16,7 @@ from cbam_cli.training.epoch_plan import EpochPlan
 from cbam_cli.training.network import Network
 
 CALL_SECONDS = 0.25  # progress is reported between calls
+FEWEST_WEIGHTS_TO_FUSE = 1_000_000  # unfused, Adam makes a dozen passes over the weights
 
 
 class Resident(NamedTuple):
@@ -39,6 +40,9 @@ class Loop:
         ]
         self._decay = network.joined(decays)
         self._compiled_steps = network.compiled(self._steps)
+        self._update = self._descend
+        if not network.use_xla and network.flat.shape[0] >= FEWEST_WEIGHTS_TO_FUSE:
+            self._update = tf.function(self._descend, jit_compile=True, autograph=False)
         self._steps_per_call = 1
 
     @property
@@ -114,12 +118,16 @@ class Loop:
             losses = importance * tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
             loss = tf.reduce_mean(losses) + penalty
         gradient = network.joined(tape.gradient(loss, weights, unconnected_gradients="zero"))
-        if self.settings.weight_decay and self.settings.optimizer == "adamw":
-            network.flat.assign_sub(rate * self._decay * network.flat)
-        elif self.settings.weight_decay:
-            gradient += self._decay * network.flat
-        self.optimizer.learning_rate = rate
-        self.optimizer.apply([gradient], [network.flat])
+        self._update(gradient, rate)
         network.constrain()
         right = tf.cast(tf.argmax(logits, axis=1) == labels, "float32")
         return tf.stack([loss * pixels.shape[0], tf.reduce_sum(right)])
+
+    def _descend(self, gradient: Tensor, rate: Tensor) -> None:
+        weights = self.network.flat
+        if self.settings.weight_decay and self.settings.optimizer == "adamw":
+            weights.assign_sub(rate * self._decay * weights)
+        elif self.settings.weight_decay:
+            gradient += self._decay * weights
+        self.optimizer.learning_rate = rate
+        self.optimizer.apply([gradient], [weights])

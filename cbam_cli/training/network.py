@@ -13,6 +13,7 @@ from cbam_cli.models.private import local_training_flags
 from cbam_cli.models.starting_weights import named_layers
 from cbam_cli.training.fast import batch_last
 from cbam_cli.training.fast.fused_norm import fuse_batch_norms
+from cbam_cli.training.fast.wide_convolutions import speed_wide_convolutions
 from cbam_cli.training.noise import noise_sources
 
 
@@ -30,6 +31,8 @@ class Network:
         )
         if not self.use_xla:
             fuse_batch_norms(self.model)
+        if not (self.use_xla or on_gpu):
+            speed_wide_convolutions(self.model)
         self.trainable = list(self.model.trainable_weights)
         self.statistics = list(self.model.non_trainable_variables)
         self.noise = noise_sources(self.model)

@@ -17,6 +17,7 @@ from cbam_cli.plugins import BLOCKS
 from cbam_cli.training.epoch_plan import plan_epoch
 from cbam_cli.training.fast.batch_last import BATCH_LAST
 from cbam_cli.training.fast.flags import XLA_FLAGS
+from cbam_cli.training.fast.wide_convolutions import speed_wide_convolutions
 from cbam_cli.training.inference import Inference
 from cbam_cli.training.loop import Loop
 from cbam_cli.training.network import Network
@@ -143,6 +144,25 @@ def test_products_and_convolutions_match_stock(method, make):
         lambda layout, features: getattr(layout, method)(layer, features), layer, x
     ):
         np.testing.assert_allclose(fast, stock, atol=2e-5)
+
+
+@pytest.mark.parametrize("padding", ["same", "valid"])
+@pytest.mark.parametrize(("size", "strides"), [(3, 1), (1, 1), (3, 2), (1, 2), ((4, 2), (3, 1))])
+def test_a_wide_convolution_has_stock_gradients(size, strides, padding):
+    layer, inputs = keras.layers.Conv2D(256, size, strides, padding), keras.Input((7, 6, 3))
+    model, x = keras.Model(inputs, layer(inputs)), tf.constant(RANDOM.normal(size=(2, 7, 6, 3)), "float32")
+
+    def gradients():
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            total = tf.reduce_sum(tf.sin(model(x)))
+        return tape.gradient(total, [x, *layer.weights])
+
+    stock = gradients()
+    speed_wide_convolutions(model)
+    assert "convolution_op" in vars(layer)
+    for ours, theirs in zip(gradients(), stock, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
 def test_these_tests_run_under_the_shipped_flags():
