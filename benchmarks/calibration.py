@@ -85,8 +85,8 @@ def folds_coverage(bench: Bench) -> None:
     networks: list[Learner] = [partial(_network, name) for name in list(VARIANTS)[:2]]
     studies = [  # the learners, the subsets and the seeds
         ("combination+spatial against none", networks, 120, 5),
-        ("nearest neighbour against ridge regression", [partial(_ridge, 10), _nearest], 350, 20),
-        ("a weaker against a stronger ridge penalty", [partial(_ridge, 10), partial(_ridge, 1)], 350, 20),
+        ("nearest neighbour against ridge regression", [partial(_ridge, 10), _nearest], 200, 20),
+        ("a weaker against a stronger ridge penalty", [partial(_ridge, 10), partial(_ridge, 1)], 200, 20),
     ]
     rows = []
     for number, (name, learners, subsets, most_seeds) in enumerate(studies, 1):

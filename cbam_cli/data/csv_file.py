@@ -4,8 +4,10 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
 from cbam_cli.data.layouts import IMAGE_SUFFIXES
@@ -18,6 +20,7 @@ HEADERS = {
     "split": "split|set|subset|partition|usage",
     "group": "group|groupid|patient|patientid|subject|subjectid",
 }
+MISSING = r"nan|n/a|null|-?inf(inity)?|#n/a|#[a-z/0]+[!?]"  # as pandas and spreadsheets write it
 MOST_TITLE_ROWS = 10
 Row = tuple[int, list[str]]  # its line, and its cells
 
@@ -41,7 +44,9 @@ class CsvFile:
         value = cells[self.columns[role]].strip() if self.columns[role] < len(cells) else ""
         if not value:
             raise InputError(f"{self.path}: line {line} has no {role}")
-        return re.sub(r"^(\d+)[.,]0+$", r"\1", value)  # a spreadsheet may give whole numbers decimals
+        if re.fullmatch(MISSING, value, re.IGNORECASE):
+            raise InputError(f"{self.path}: line {line} has no {role}, only {value!r}")
+        return _plain_number(value)
 
     def split(self, row: Row) -> str:
         if "split" not in self.columns:
@@ -134,6 +139,16 @@ def _is_data(cells: list[str]) -> bool:
     numbers = [cell.strip() for cell in cells[1:-1]]
     is_counting = numbers[:3] in (["0", "1", "2"], ["1", "2", "3"]) and len(set(numbers)) == len(numbers)
     return len(cells) > 9 and not is_counting and all(re.fullmatch(r"[-+.,\deE]+", each) for each in numbers)
+
+
+def _plain_number(cell: str) -> str:
+    """A whole number may be saved as 2.0 or 2.00E+00, or typed in wide digits. Other text stays."""
+    if cell.isdecimal():
+        return unicodedata.normalize("NFKC", cell)
+    if re.fullmatch(r"-?\d+([.,]\d+)?(e[-+]\d\d?)?", cell, re.IGNORECASE):
+        number = Decimal(cell.replace(",", "."))
+        return str(int(number)) if number == int(number) else cell
+    return cell
 
 
 def _plain(name: str) -> str:

@@ -145,7 +145,7 @@ def test_show_works_inside_a_read_only_run(trained, cbam):
     run.chmod(0o555)
     found = Cbam(run).json("show", ".", preexec_fn=without_roots_rights, env={"TMPDIR": str(cbam.folder)})
     assert not list(run.glob("*.png"))
-    assert [Path(each).is_file() for each in found["figures"]] == [True] * 3
+    assert [Path(each).is_file() for each in found["figures"]] == [True] * 4
 
 
 def test_damaged_files_of_a_run_are_named(trained, cbam):

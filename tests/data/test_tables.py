@@ -56,6 +56,11 @@ def test_a_list_is_the_same_data_however_it_is_saved(saved, form):
     assert (digest(path), found.names) == (clean.digest, clean.names)
 
 
+@pytest.mark.parametrize("two", ["2.0", "2.00E+00", "2.000000000000000000e+00", "\N{FULLWIDTH DIGIT TWO}"])
+def test_a_number_is_one_label_however_it_is_written(saved, two):
+    assert load(saved(LIST.replace("cat", two, 1).replace("cat", "2"))).classes == ["2", "dog"]
+
+
 def test_columns_can_be_named_or_absent(saved):
     assert (
         digest(saved(LIST))
@@ -71,6 +76,7 @@ def test_columns_can_be_named_or_absent(saved):
         (LIST.replace("split", "class"), "'label' and 'class' could both be the label"),
         (LIST.replace("0_1", "9").replace("0_2", "8"), r"(?s)line 3: images/9.png is not there.*line 4"),
         (LIST.replace("cat", "", 1), "line 3 has no label"),
+        *[(LIST.replace("cat", gap, 1), "line 3 has no label, only") for gap in ("NaN", "#N/A", "#DIV/0!")],
         (LIST.replace("test", "later"), "line 8: the split 'later'"),
         (LIST.replace("cat", "chât").encode("cp1252"), "not UTF-8"),
         (LIST.replace("cat", '"cat', 1), "line 3: a quotation mark is not closed"),

@@ -121,7 +121,7 @@ def test_a_worker_without_a_network_gets_pretrained_weights_from_the_client(cbam
 
 def test_a_worker_with_another_version_is_refused_by_name(cbam, cluster, quick):
     cbam.write("old/cbam_cli/__init__.py", "__version__ = '0.0.1'")
-    cluster.add_worker("veteran", {"PYTHONPATH": str(cbam.folder / "old")})
+    cluster.add_worker("veteran", {"PYTHONPATH": str(cbam.folder / "old"), "PYTHONDONTWRITEBYTECODE": "1"})
     message = cbam.refusal("compare", cbam.write("c.yaml", ""), *quick, "--cluster", cluster.address)
     assert "worker veteran" in message
     assert "cbam 0.0.1" in message

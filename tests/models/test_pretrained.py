@@ -68,11 +68,11 @@ def test_other_networks_weights_and_other_bands_are_refused(resnet18):
 
 
 def test_a_file_of_weights_is_known_by_its_content(tmp_path, real):
-    (tmp_path / "same").write_bytes(real.content)
-    (tmp_path / "other").write_bytes(real.content + b" ")
+    (tmp_path / "same.safetensors").write_bytes(real.content)
+    (tmp_path / "other.safetensors").write_bytes(real.content + b" ")
     ids = [
         job_for(configured(f"{MOBILENET} model.weights={each}")).spec.id
-        for each in ("imagenet", tmp_path / "same", tmp_path / "other", "none")
+        for each in ("imagenet", tmp_path / "same.safetensors", tmp_path / "other.safetensors", "none")
     ]
     assert ids[0] == ids[1]
     assert len(set(ids)) == 3
