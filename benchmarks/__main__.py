@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import calibration, commands, stress, training
+from benchmarks import calibration, commands, localisation, stress, training
 from benchmarks.measure import Bench
 from cbam_cli.system import machine
 
@@ -14,7 +14,7 @@ SUITES = {
     for suite in (
         *(training.epoch, training.process, training.study, training.wide, training.layers, training.deep),
         *(commands.commands, commands.large, commands.cluster, stress.stress),
-        *(calibration.coverage, calibration.folds_coverage),
+        *(calibration.coverage, calibration.folds_coverage, localisation.localisation),
     )
 }
 

@@ -17,7 +17,7 @@ from cbam_cli.runs.variants import Variant
 
 # In cross-validation the images also decide what is learnt, which a jackknife of the answers cannot see.
 # This multiple of its variance is what kept the coverage in `python -m benchmarks folds_coverage`.
-FOLDS_WIDENING = 2.5
+FOLDS_WIDENING = 2
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cbam_cli.data.dataset import Split
+from cbam_cli.data.dataset import Integers, Split
 from cbam_cli.randomness import stream
 
 CANVAS = 48
@@ -16,9 +16,8 @@ def cluttered(split: Split, name: str) -> Split:
     """Fragments come from the same split, so no test image leaks into training."""
     count, random = len(split), stream("cluttered", name)
     canvases = np.zeros((count, CANVAS, CANVAS, 1), np.uint8)
-    for canvas, digit, (top, left) in zip(
-        canvases, split.images, random.randint(CANVAS - DIGIT + 1, size=(count, 2)).tolist(), strict=True
-    ):
+    corners = digit_corners(random, count).tolist()
+    for canvas, digit, (top, left) in zip(canvases, split.images, corners, strict=True):
         canvas[top : top + DIGIT, left : left + DIGIT] = digit
 
     rows, columns = np.ogrid[:FRAGMENT, :FRAGMENT]
@@ -32,3 +31,7 @@ def cluttered(split: Split, name: str) -> Split:
             canvases[target], split.images[other, from_row + rows, from_column + columns]
         )
     return Split(canvases, split.labels)
+
+
+def digit_corners(random: np.random.RandomState, count: int) -> Integers:
+    return random.randint(CANVAS - DIGIT + 1, size=(count, 2))

@@ -8,14 +8,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from cbam_cli.layers.attention import (
-    Gates,
-    LearnedAttention,
-    Shape,
-    channel_count,
-    one_of,
-    positive,
-)
+from cbam_cli.layers.attention import Gates, LearnedAttention, Shape, channel_count, one_of, positive
 from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
 POOLS = {"none": (), "max": ("max",), "avg": ("mean",), "combination": ("max", "mean")}

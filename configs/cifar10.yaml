@@ -1,0 +1,12 @@
+# Fine-tunes ImageNet's ResNet-18 on CIFAR-10. For its class folders, add --set data.path=FOLDER.
+attention: none
+model:
+  backbone: resnet18
+  freeze: 1
+data:
+  name: cifar10
+  size: 64  # the network shrinks an image 32 times, so 32×32 would leave it one position
+train:
+  epochs: 1
+  batch_size: 128
+  schedule: cosine
