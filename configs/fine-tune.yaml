@@ -1,0 +1,13 @@
+# Fine-tunes the last two stages of ImageNet's ResNet-18, in five folds. Add --set data.path=FOLDER.
+# Chosen on a validation split: see docs/results.md.
+attention: none
+model:
+  backbone: resnet18
+  freeze: 2
+data:
+  size: 96
+  folds: 5
+train:
+  epochs: 4
+  learning_rate: 0.0003
+  schedule: cosine
