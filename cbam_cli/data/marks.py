@@ -12,6 +12,7 @@ Floats = NDArray[np.float32]
 SLACK = {"background": 8, "contrast": 16, "extent": 1, "row": 1, "column": 1}  # beyond what the data span
 ROAMING = 0.25  # of the side, spanned by the marks' centres
 WORKING_SIDE = 768
+MOST_CLUTTER = 0.025  # of the ink's strength: twice that of faint pencil in a noisy picture
 
 
 def background(images: Pixels) -> float:
@@ -130,8 +131,20 @@ def _ink(original: Pixels) -> Floats:
     ink = ink - np.median(ink)
     if ink.max() < 4:
         return np.zeros(ink.shape, np.float32)
-    ink = (ink / np.percentile(ink[ink > ink.max() / 2], 75)).clip(0, 1)
+    ink = ink / np.percentile(ink[ink > ink.max() / 2], 75)
+    if not _is_on_paper(ink):
+        return np.zeros(ink.shape, np.float32)
+    ink = ink.clip(0, 1)
     return np.asarray(np.where(_main_strokes(ink), ink, 0), np.float32)
+
+
+def _is_on_paper(ink: Floats) -> bool:
+    """Away from the strokes paper is blank, but for its grain. An ordinary photograph is not."""
+    from scipy import ndimage
+
+    away = ~ndimage.maximum_filter(ink > 0.5, 3 + max(ink.shape) // 25)
+    smooth = ndimage.uniform_filter(ink, 1 + max(ink.shape) // 40)
+    return bool(away.any() and np.abs(smooth[away]).mean() <= MOST_CLUTTER)
 
 
 def _is_darker_than_paper(band: Floats) -> bool:

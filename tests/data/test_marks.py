@@ -63,3 +63,9 @@ def test_photographs_and_solid_shapes_are_not_marks():
     )
     solid = np.pad(np.full((50, 14, 14, 1), 200, np.uint8), [(0, 0), (9, 9), (9, 9), (0, 0)])
     assert [style_of(each) for each in (blurred, blurred.repeat(3, axis=3), solid)] == [None] * 3
+
+
+def test_a_picture_that_is_not_marks_on_paper_is_left_alone():
+    for coarse in np.random.default_rng(0).integers(256, size=(10, 8, 8, 3), dtype="uint8"):
+        scene = fitted(coarse, (32, 32))
+        np.testing.assert_array_equal(redrawn(scene), fitted(scene, (28, 28), 1))
