@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from cbam_cli.data.loading import load
 from cbam_cli.data.source import Source
-from cbam_cli.training.fast.flags import XLA_FLAGS
+from cbam_cli.training.fast.flags import set_flags
 from tests.helpers import NONE, Cbam, invent_runs
 
 settings.register_profile(
@@ -23,7 +23,8 @@ settings.load_profile("seeded")
 for name in ("CBAM_RUNS", "CBAM_DATA", "CBAM_CHECKPOINT_SECONDS", "FORCE_COLOR"):
     os.environ.pop(name, None)
 os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the expected results are a CPU's
-os.environ["XLA_FLAGS"] = " ".join(XLA_FLAGS)  # for TensorFlow in this process; commands set their own
+os.environ.pop("XLA_FLAGS", None)
+set_flags()  # for TensorFlow in this process; commands set their own
 
 
 @pytest.fixture(autouse=True, scope="session")

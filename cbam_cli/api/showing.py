@@ -71,7 +71,7 @@ def show(run: StoredRun, setup: Setup, changes: Settings, listener: Listener) ->
         dataset, partitions = as_trained(run.result, data, listener)
         folds = []
         for model, partition in zip(models, partitions, strict=True):
-            train, test = (dataset.everything.take(partition.rows[split]) for split in ("train", "test"))
+            train, test = (dataset.everything.subset(partition.rows[split]) for split in ("train", "test"))
             folds.append(worker.call(tasks.examine, setup, listener, model, train, test))
     found = merged(folds)
     try:

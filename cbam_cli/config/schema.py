@@ -55,6 +55,7 @@ class Train(Section):
     augment: Augmentations = ()
     class_weight: Annotated[Literal["none", "balanced"], ANY_SPELLING] = "none"
     keep: Annotated[Literal["last", "best"], ANY_SPELLING] = "last"
+    precision: Annotated[Literal["float32", "bfloat16"], ANY_SPELLING] = "float32"
 
 
 class Tuning(Section):

@@ -1,16 +1,15 @@
 """Makes a data set from image and label arrays in the forms that people save them."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cbam_cli.data.copies import copy_sets
-from cbam_cli.data.dataset import Dataset, Findings, PixelRange, Split, require_memory
+from cbam_cli.data.dataset import Dataset, Findings, PixelRange, Split, room_for_images, stretches
 from cbam_cli.data.fingerprints import fingerprints
-from cbam_cli.data.images import all_fitted
+from cbam_cli.data.images import fit_into
 from cbam_cli.data.scales import MASK, SIXTEEN_BITS, Spread, depth_of, quantised, range_to_record, ranges_for
 from cbam_cli.data.source import Source
 from cbam_cli.data.split_names import SPLIT_ORDER
@@ -37,7 +36,6 @@ def from_arrays(source: Source, arrays: Arrays) -> Dataset:
         listed = ", ".join(f"{split} {dimensions(shape)}" for split, shape in shapes.items())
         raise InputError(f"{path}: the images differ in shape ({listed}). data.size brings them to one size")
     height, width, bands = shapes[names[0]]
-    require_memory(path, sum(map(len, values.values())) * height * width * bands)
 
     ranges = _ranges(source, values)
     pixel_range = range_to_record(ranges[names[0]], values[names[0]].dtype.kind != "f")
@@ -45,14 +43,17 @@ def from_arrays(source: Source, arrays: Arrays) -> Dataset:
         findings.revisions.add("pixels")
     if bands in (2, 4):
         findings.revisions.add("bands")
-    splits, prints = {}, []
+    given, prints = stretches({split: len(each) for split, each in values.items()}), []
+    images = room_for_images(path, (sum(map(len, values.values())), height, width, bands))
     for split, each in values.items():
         pixels = quantised(each, ranges[split])
         prints.append(fingerprints(pixels))
-        splits[split] = Split(all_fitted(pixels, (height, width)), labels[split])
+        fit_into(images[given[split][0] :], pixels)
     groups = [str(group) for split in names for group in arrays.get((split, "groups"), np.empty(0)).tolist()]
-    return replace(
-        Dataset.joined(classes, splits),
+    return Dataset(
+        classes,
+        Split(images, np.concatenate([labels[split] for split in names])),
+        given,
         groups=groups or None,
         copies=copy_sets(np.concatenate(prints)),
         pixel_range=pixel_range,

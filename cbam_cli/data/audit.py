@@ -37,7 +37,10 @@ class Audit:
         # Files are compared at their own size, so their pixels need not be kept.
         keeps_pixels = not self._files or self._files.kind != "images"
         self.dataset = load(
-            self.source if keeps_pixels else replace(self.source, size=(3, 3)), listener, is_audit=True
+            self.source if keeps_pixels else replace(self.source, size=(3, 3)),
+            listener,
+            self._files,
+            is_audit=True,
         )
         self.problems = list(self.dataset.findings.unreadable.values())  # why training would be refused
         try:

@@ -1,32 +1,67 @@
-"""Labelled images in memory: all that were read, and the splits that a run makes of them."""
+"""Labelled images: all that were read, and the splits that a run makes of them."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cbam_cli.errors import InputError
-from cbam_cli.system import machine
+from cbam_cli.system import cache, machine
 
 Pixels = NDArray[np.uint8]
 Integers = NDArray[np.int64]
 PixelRange = tuple[float, float]  # the values that become 0 and 255
-COPIES = 3  # the command, its worker and TensorFlow each hold the images
+COPIES = 3  # of what is not in the cache: the file, the command's images and its worker's
+
+
+class Images(Protocol):
+    """An array, or whatever stands for one that may be too large for memory."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, rows: Integers, /) -> NDArray[Any]: ...
 
 
 @dataclass(frozen=True)
-class Split:
-    images: Pixels  # (count, height, width, channels)
+class Rows:
+    """Some of the images, which stay where they are until they are read."""
+
+    source: Images
+    rows: Integers
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.rows), *self.source.shape[1:])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Integers, /) -> NDArray[Any]:
+        return np.asarray(self.source[self.rows[rows]])
+
+
+@dataclass(frozen=True)
+class Subset:
+    images: Images  # (count, height, width, channels)
     labels: Integers  # indices into the data set's classes
 
     def __len__(self) -> int:
         return len(self.labels)
 
+    def subset(self, rows: Integers) -> "Subset":
+        return Subset(Rows(self.images, rows), self.labels[rows])
+
     def take(self, rows: Integers) -> "Split":
-        is_stretch = len(rows) and (np.diff(rows) == 1).all()  # which needs no copy
-        chosen = slice(rows[0], rows[-1] + 1) if is_stretch else rows
-        return Split(self.images[chosen], self.labels[chosen])
+        return Split(np.asarray(self.images[rows]), self.labels[rows])
+
+
+@dataclass(frozen=True)
+class Split(Subset):
+    images: Pixels
 
 
 @dataclass
@@ -54,10 +89,7 @@ class Dataset:
 
     @classmethod
     def joined(cls, classes: list[str], splits: dict[str, Split]) -> "Dataset":
-        ends = np.cumsum([len(split) for split in splits.values()])
-        given = {
-            name: np.arange(end - len(splits[name]), end) for name, end in zip(splits, ends, strict=True)
-        }
+        given = stretches({name: len(split) for name, split in splits.items()})
         parts = ([split.images for split in splits.values()], [split.labels for split in splits.values()])
         return cls(classes, Split(np.concatenate(parts[0]), np.concatenate(parts[1])), given)
 
@@ -80,10 +112,29 @@ class Dataset:
         return counts
 
 
-def require_memory(source: object, nbytes: int) -> None:
+def stretches(sizes: dict[str, int]) -> dict[str, Integers]:
+    """The rows of splits that lie end to end."""
+    ends = np.cumsum(list(sizes.values()))
+    return {name: np.arange(end - sizes[name], end) for name, end in zip(sizes, ends, strict=True)}
+
+
+def room_for_images(source: object, shape: tuple[int, ...]) -> Pixels:
+    """Zeros to fill: a draft in the cache, or else an array in memory."""
+    if (draft := cache.draft(shape, np.uint8)) is not None:
+        return draft
+    hint = (
+        f"Lower data.size, or give {cache.path_for().parent} more room (CBAM_CACHE_GB, and a disk to match)"
+    )
+    require_memory(source, math.prod(shape), hint)
+    return np.zeros(shape, np.uint8)
+
+
+def require_memory(
+    source: object, nbytes: int, hint: str = "Save them as image files, which need not fit in memory"
+) -> None:
     usable = machine.usable_memory()
     if nbytes * COPIES > usable:
         raise InputError(
-            f"{source}: training on {nbytes / 1e9:,.1f} GB of images needs {COPIES} times that in memory, "
-            f"and {usable / 1e9:,.1f} GB is free. Use fewer images, or a smaller data.size"
+            f"{source}: {nbytes / 1e9:,.1f} GB of images need {COPIES} times that in memory, "
+            f"and {usable / 1e9:,.1f} GB is free. {hint}"
         )

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +13,7 @@ from cbam_cli.data.csv_file import is_image_name, read_csv
 from cbam_cli.data.file_lists import listed_files
 from cbam_cli.data.layouts import ByRole, arranged, visible_entries
 from cbam_cli.data.split_names import SPLIT_NAMES, UNSPLIT
+from cbam_cli.data.stamps import remembered_digest
 from cbam_cli.errors import InputError
 from cbam_cli.text.words import quoted
 
@@ -34,13 +36,17 @@ class DataFiles:
         with open(os.path.join(self.root, name), "rb") as file:
             return file.read()
 
-    def digest(self, digest_of: Callable[[str], bytes] | None = None) -> str:
+    @cached_property
+    def digest(self) -> str:
         """Of the files that count and their roles: moving them or adding a stray file changes nothing."""
+        return remembered_digest(self.root, self.by_role, lambda: self.digest_from(self._file_digest))
+
+    def digest_from(self, digest_of: Callable[[str], bytes]) -> str:
         digest = hashlib.sha256()
         for role, names in self.by_role.items():
             digest.update(os.fsencode(f"{role}:{len(names)}"))
             for name in names:
-                digest.update((digest_of or self._file_digest)(name))
+                digest.update(digest_of(name))
         return digest.hexdigest()
 
     def _file_digest(self, name: str) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cbam_cli.data.dataset import Findings, PixelRange, Pixels, require_memory
+from cbam_cli.data.dataset import Findings, PixelRange, Pixels, room_for_images
 from cbam_cli.data.files import DataFiles
 from cbam_cli.data.fingerprints import Fingerprints, fingerprints
 from cbam_cli.data.images import decode, fitted, on_all_cores
@@ -43,7 +43,7 @@ class ImageReader:
         self.paged: list[str] = []
         self.images: Pixels | None = None
         self.fingerprints: Fingerprints | None = None
-        self._first = ""
+        self._first, self._filled = "", 0
 
     def read(self, rows: Sequence[int], ranges: dict[int, PixelRange]) -> None:
         def decoded(row: int) -> _Decoded | InputError:
@@ -125,8 +125,7 @@ class ImageReader:
     def _store(self, row: int, pixels: Pixels, fingerprint: Any) -> None:
         name, count = self.names[row], len(self.names)
         if self.images is None or self.fingerprints is None:
-            require_memory(self.source.path, count * pixels.nbytes)
-            self.images, self._first = np.zeros((count, *pixels.shape), np.uint8), name
+            self.images, self._first = room_for_images(self.source.path, (count, *pixels.shape)), name
             self.fingerprints = np.zeros(count, fingerprint.dtype)
         (*size, bands), (*common_size, common_bands) = pixels.shape, self.images.shape[1:]
         if size != common_size:
@@ -139,8 +138,9 @@ class ImageReader:
                 f"{self.source.path}: {name} has {bands} bands, but {self._first} has {common_bands}"
             )
         if bands > common_bands:
-            require_memory(self.source.path, count * pixels.nbytes)
-            self.images = self.images.repeat(bands, axis=3)
+            grey, self.images = self.images, room_for_images(self.source.path, (count, *pixels.shape))
+            self.images[: self._filled] = grey[: self._filled]
+        self._filled = max(self._filled, row + 1)
         self.images[row], self.fingerprints[row] = pixels, fingerprint
 
 

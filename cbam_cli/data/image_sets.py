@@ -8,7 +8,7 @@ from cbam_cli.data.copies import copy_sets
 from cbam_cli.data.dataset import Dataset, PixelRange, Split
 from cbam_cli.data.files import DataFiles
 from cbam_cli.data.image_reader import ImageReader
-from cbam_cli.data.scales import MASK, SIXTEEN_BITS, Spread, range_to_record, ranges_for
+from cbam_cli.data.scales import SIXTEEN_BITS, Spread, range_to_record, ranges_for
 from cbam_cli.data.source import Source
 from cbam_cli.data.split_names import SPLIT_ORDER
 from cbam_cli.errors import InputError
@@ -54,7 +54,7 @@ def read_image_set(source: Source, files: DataFiles, listener: Listener, is_audi
         classes=[*map(encodable, classes)],
         everything=everything,
         given={split: np.flatnonzero(split_of_row == split) for split in dict.fromkeys(splits)},
-        digest=files.digest(lambda name: reader.digests.get(name, b"")),
+        digest=files.digest_from(lambda name: reader.digests.get(name, b"")),
         names=names,
         groups=[files.groups[name] for name in names] if files.groups else None,
         copies=copy_sets(prints),
@@ -76,9 +76,7 @@ def _read_deep_images(reader: ImageReader, splits: list[str]) -> PixelRange | No
         by_split.setdefault(splits[row], []).append(spread)
     spreads, source = {split: Spread.over(each) for split, each in by_split.items()}, reader.source
     if source.deep_range:
-        ranges = dict.fromkeys(
-            spreads, (0.0, 255.0) if reader.masks and source.deep_range != MASK else source.deep_range
-        )
+        ranges = dict.fromkeys(spreads, (0.0, 255.0) if reader.masks else source.deep_range)
     elif not has_ordinary:
         ranges = ranges_for(source.path, spreads, source.deep_range)
     else:

@@ -147,10 +147,18 @@ def all_fitted(images: Pixels, size: tuple[int, int], channels: int | None = Non
     shape = (*size, channels or images.shape[3])
     if images.shape[1:] == shape:
         return images
-    result = np.empty((len(images), *shape), np.uint8)
-    for index, pixels in enumerate(images):
-        result[index] = fitted(pixels, size, channels)
-    return result
+    return fit_into(np.empty((len(images), *shape), np.uint8), images)
+
+
+def fit_into(target: Pixels, images: Pixels) -> Pixels:
+    """Fills the first rows of `target`."""
+    height, width, channels = target.shape[1:]
+    if images.shape[1:] == target.shape[1:]:
+        target[: len(images)] = images
+    else:
+        for row, pixels in zip(np.asarray(target), images, strict=False):
+            row[:] = fitted(pixels, (height, width), channels)
+    return target
 
 
 def viewable(pixels: Pixels) -> Pixels:

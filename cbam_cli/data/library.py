@@ -20,7 +20,7 @@ NAMED_SHAPES = {"cifar10": (32, 32, 3), "cluttered-mnist": (48, 48, 1)}  # the o
 class Library:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self._listings: dict[Source, tuple[DataFiles, str]] = {}
+        self._listings: dict[Source, DataFiles] = {}
         self._identities: dict[str, DataIdentity] = {}
         self._datasets: dict[Source, Dataset] = {}
         self._described: set[str] = set()
@@ -35,10 +35,9 @@ class Library:
             )
         if repr(data) not in self._identities:
             if source not in self._listings:
-                files = source.files()
-                with source.reading():
-                    self._listings[source] = files, files.digest()
-            files, digest = self._listings[source]
+                self._listings[source] = source.files()
+            with source.reading():
+                files, digest = self._listings[source], self._listings[source].digest
             if not (identity := recalled(files, digest, data)):
                 dataset = self._loaded(source)
                 with _naming(source):
@@ -69,7 +68,7 @@ class Library:
         from cbam_cli.data.loading import load
 
         if source not in self._datasets:
-            self._datasets[source] = load(source, self._listener)
+            self._datasets[source] = load(source, self._listener, self._listings.get(source))
         dataset = self._datasets[source]
         for remark in dataset.findings.remarks:
             if (text := f"{source.title}: {remark}") not in self._described:

@@ -52,7 +52,7 @@ class Source:
 
     def digest(self) -> str:
         with self.reading():
-            return self.files().digest() if self.path else DIGESTS[self.name]
+            return self.files().digest if self.path else DIGESTS[self.name]
 
     @contextmanager
     def reading(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import IO, Any
 
-from cbam_cli.training.fast.flags import XLA_FLAGS
+from cbam_cli.training.fast.flags import set_flags
 
 # Keras imports these if they are installed, for features that we do not use. They cost a second.
 UNUSED_MODULES = ("scipy", "matplotlib", "pandas")
@@ -25,7 +25,7 @@ def start() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ["KERAS_HOME"] = os.devnull  # so that no keras.json is read or written
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # memory as needed, so that processes can share a GPU
-    os.environ["XLA_FLAGS"] = " ".join([*XLA_FLAGS, os.environ.get("XLA_FLAGS", "")])
+    set_flags()
 
     hidden = [name for name in UNUSED_MODULES if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]

@@ -16,7 +16,6 @@ from cbam_cli.execution.setup import Setup
 from cbam_cli.execution.slot import Slot
 from cbam_cli.execution.worker import Worker
 from cbam_cli.system import machine
-from cbam_cli.training.fast.limits import MOST_STEM_BYTES
 
 if TYPE_CHECKING:
     from cbam_cli.data.dataset import Dataset
@@ -121,10 +120,8 @@ def _workers_that_fit(jobs: Sequence[Job], supplies: Supplies) -> int:
         pixels = 0 if job.is_small else batch * dataset.image_shape[0] * dataset.image_shape[1]
         weights = supplies.weights.get(job.spec.weights)
         pretrained = WEIGHT_COPIES * len(weights.content) if weights else 0
-        if weights and "model.freeze" in job.spec.settings:
-            pretrained += 3 * min(MOST_STEM_BYTES, 8 * dataset.everything.images.nbytes)
-        return int(
-            WORKER_BYTES + pretrained + 2 * dataset.everything.images.nbytes + ACTIVATION_BYTES * pixels
-        )
+        images = dataset.everything.images
+        own_copy = 0 if hasattr(images, "filename") else images.nbytes  # workers share a mapped file
+        return int(WORKER_BYTES + pretrained + own_copy + ACTIVATION_BYTES * pixels)
 
     return max(1, machine.usable_memory() // max(map(need, jobs)))

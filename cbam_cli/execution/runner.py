@@ -26,7 +26,7 @@ from cbam_cli.metrics.tally import Tally
 from cbam_cli.runs.attempt import Attempt
 from cbam_cli.runs.checkpoint import Training
 from cbam_cli.runs.gate_file import GATES
-from cbam_cli.runs.model_file import MODEL, model_paths
+from cbam_cli.runs.model_file import fold_folders
 from cbam_cli.runs.prediction_file import PREDICTIONS
 from cbam_cli.runs.predictions import write_predictions
 from cbam_cli.runs.records import DataRecord, Result, Trial
@@ -75,8 +75,11 @@ def _write_run(
     device: Device,
 ) -> None:
     config, chosen = job.spec.config, [each for fold in folds for each in fold if each.facts]
-    files = {path: each.files[MODEL] for path, each in zip(model_paths(folder, config), chosen, strict=True)}
-    files[folder / GATES] = chosen[0].files[GATES]
+    files = {
+        (folder if name == GATES else own_folder) / name: content
+        for own_folder, each in zip(fold_folders(folder, config), chosen, strict=True)
+        for name, content in each.files.items()
+    }
     files |= {folder / "plugin" / name: code for plugin in job.plugins for name, code in plugin.files.items()}
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -23,6 +23,7 @@ class Slot:
         self.architectures: set[str] = set()
         self._worker = worker
         self._setup: Setup | None = None
+        self._sent: tuple[object, object] = (None, None)  # the data set and the weights that the worker holds
         self._lock, self._closed = threading.Lock(), False
 
     def train(self, job: Job, dataset: "Dataset", weights: "Weights | None", listener: Listener) -> Outcome:
@@ -34,13 +35,16 @@ class Slot:
             is_full = len(self.architectures | {job.architecture}) > MOST_ARCHITECTURES
             if self._worker and (is_full or not self._fits(setup) or not self._worker.alive):
                 self._worker.stop()
-                self._worker, self._setup = None, None
+                self._worker, self._setup, self._sent = None, None, (None, None)
                 self.architectures.clear()
             self._worker = worker = self._worker or Worker()
             if not self._setup or setup.plugins:
                 self._setup = setup
             self.architectures.add(job.architecture)
-        return worker.call(tasks.train, setup, listener, job, dataset, weights)
+        if self._sent[0] is not dataset or self._sent[1] is not weights:
+            worker.call(tasks.hold, setup, listener, dataset, weights)
+            self._sent = (dataset, weights)
+        return worker.call(tasks.train, setup, listener, job)
 
     def close(self) -> None:
         with self._lock:

@@ -42,8 +42,9 @@ def as_trained(result: Result, data: Data, listener: Listener) -> tuple["Dataset
     from cbam_cli.data.splits import partitions_of
 
     height, width, channels = result.data.image_shape
-    deep_range = SIXTEEN_BITS if result.format == 1 else result.data.pixel_range
-    source = replace(Source.of(data), size=(height, width), deep_range=deep_range)
+    source = Source.of(data)
+    if result.format == 1:
+        source = replace(source, size=(height, width), deep_range=SIXTEEN_BITS)
     dataset = load(source, listener)
     partitions = partitions_of(dataset, data, result.seed)
     if source.path:

@@ -10,7 +10,7 @@ from cbam_cli.execution.job import Job, Outcome
 from cbam_cli.execution.setup import Setup
 
 if TYPE_CHECKING:
-    from cbam_cli.data.dataset import Dataset, Pixels, Split
+    from cbam_cli.data.dataset import Dataset, Pixels, Subset
     from cbam_cli.data.weights import Weights
     from cbam_cli.inspection.findings import Examination
     from cbam_cli.metrics.tally import Floats
@@ -24,15 +24,21 @@ class FoundDevices:
     gpus: list[str]
 
 
-def train(
-    setup: Setup, listener: Listener, job: Job, dataset: "Dataset", weights: "Weights | None"
-) -> Outcome:
+_held: "list[tuple[Dataset, Weights | None]]" = []
+
+
+def hold(setup: Setup, listener: Listener, dataset: "Dataset", weights: "Weights | None") -> None:
+    """For the runs that follow."""
+    _held[:] = [(dataset, weights)]
+
+
+def train(setup: Setup, listener: Listener, job: Job) -> Outcome:
     from cbam_cli.execution.runner import make_run
 
-    return make_run(job, dataset, weights, setup.apply(), listener)
+    return make_run(job, *_held[0], setup.apply(), listener)
 
 
-def examine(setup: Setup, listener: Listener, model: Path, train: "Split", test: "Split") -> "Examination":
+def examine(setup: Setup, listener: Listener, model: Path, train: "Subset", test: "Subset") -> "Examination":
     from cbam_cli.inspection import examination
     from cbam_cli.models.saved import open_model
 

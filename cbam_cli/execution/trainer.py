@@ -14,12 +14,13 @@ from cbam_cli.data.weights import Weights
 from cbam_cli.errors import InputError
 from cbam_cli.events import Listener, Notice, Progress
 from cbam_cli.execution.job import Job
-from cbam_cli.inspection.summary import summarise
+from cbam_cli.inspection.summary import sampled, summarise
 from cbam_cli.metrics.tally import Tally
+from cbam_cli.models.saved import save_changes
 from cbam_cli.runs.attempt import Attempt
 from cbam_cli.runs.checkpoint import Checkpoint, ModelFacts, Training
 from cbam_cli.runs.gate_file import GATES, write_gates
-from cbam_cli.runs.model_file import MODEL
+from cbam_cli.runs.model_file import CHANGES, MODEL, shares_frozen_weights
 from cbam_cli.runs.records import Epoch
 from cbam_cli.system.files import remove
 from cbam_cli.text.words import setting_text
@@ -79,9 +80,11 @@ class Trainer:
     def _train_folds(self, partitions: list[Partition]) -> list[list[Training]]:
         done, count = self._saved.done, len(self._configs)
         total = len(partitions) * count
-        self._require_fit(
-            len(done) < total and all(each.files.keys() >= {MODEL, GATES} for each in done if each.facts)
+        files = [each.files.keys() for each in done if each.facts]
+        has_files = all(each >= {MODEL, GATES} for each in files[:1]) and all(
+            each & {MODEL, CHANGES} for each in files
         )
+        self._require_fit(len(done) < total and has_files)
         if done or self._saved.current.history:
             where = self._title(*divmod(len(done), count)) + f"after epoch {len(self._saved.current.history)}"
             self._listener(Notice(f"resuming {self._attempt.destination} {where}"))
@@ -120,7 +123,7 @@ class Trainer:
             training.final = final
             if config.train.keep == "last":
                 training.history[-1] = final
-            self._keep(session, training, rows["test"])
+            self._keep(session, training, fold, rows["test"])
         for rival in rivals:
             rival.facts, rival.logits, rival.files = None, {}, {}
         return training
@@ -162,16 +165,18 @@ class Trainer:
         scores = epoch.scores()
         return scores[f"validation_{metric}"], -scores["validation_loss"]
 
-    def _keep(self, session: Session, training: Training, test: Integers) -> None:
+    def _keep(self, session: Session, training: Training, fold: int, test: Integers) -> None:
         folder, model = self._attempt.folder, session.trained_model()
-        model.save(folder / MODEL)
-        summary = summarise(
-            model, session.trained_network(), self._dataset.everything.take(test), self._listener
-        )
-        write_gates(folder, summary.samples)
-        for name in (MODEL, GATES):
-            training.files[name] = (folder / name).read_bytes()
-            (folder / name).unlink()
+        if fold and shares_frozen_weights(self._job.spec.config):
+            save_changes(model, folder / CHANGES)
+        else:
+            model.save(folder / MODEL)
+        if not fold:
+            write_gates(folder, sampled(session, self._dataset.everything.subset(test), self._listener))
+        for path in (folder / name for name in (MODEL, CHANGES, GATES) if (folder / name).exists()):
+            training.files[path.name] = path.read_bytes()
+            path.unlink()
+        summary = summarise(session, self._listener)
         training.facts = ModelFacts(
             parameters=model.count_params(),
             multiply_adds=summary.multiply_adds,

@@ -4,6 +4,7 @@ Calls and answers are pickled over the child's standard input and output. `multi
 the same, but may not start a child from inside a Dask worker, and re-imports the caller's script.
 """
 
+import mmap
 import os
 import pickle
 import queue
@@ -36,6 +37,7 @@ class Worker:
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._stderr
         )
+        self._is_ready = False
 
     def __enter__(self) -> "Worker":
         return self
@@ -78,6 +80,8 @@ class Worker:
     def _converse(self, request: Any, messages: queue.SimpleQueue[tuple[str, Any]]) -> None:
         assert self._process.stdin and self._process.stdout
         try:
+            # A request names files in the cache, which might be gone by the end of a slow start.
+            self._is_ready = self._is_ready or pickle.load(self._process.stdout)
             _send(self._process.stdin, request)
             while (message := pickle.load(self._process.stdout))[0] == "event":
                 messages.put(message)
@@ -108,6 +112,7 @@ def serve() -> None:
     calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
     framework.start()  # first, since unpickling imports too, and two threads must not import NumPy at once
     threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
+    _send(answers, True)
     while True:
         _answer(answers, *calls.get())
 
@@ -131,6 +136,15 @@ def _listen(requests: IO[bytes], calls: queue.SimpleQueue[Any]) -> None:
         os._exit(1)
 
 
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """An array that is a whole mapped file travels as its path."""
+        is_mapped = type(value).__name__ == "memmap" and isinstance(value.base, mmap.mmap)
+        if is_mapped and value.mode == "r" and os.path.exists(value.filename):
+            return sys.modules["numpy"].load, (value.filename, "r")
+        return NotImplemented
+
+
 def _send(pipe: IO[bytes], message: Any) -> None:
-    pickle.dump(message, pipe, protocol=5)  # 5 writes an array straight from its memory
+    _Pickler(pipe, protocol=5).dump(message)  # 5 writes an array straight from its memory
     pipe.flush()

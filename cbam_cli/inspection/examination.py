@@ -5,7 +5,7 @@ from dataclasses import replace
 import keras
 import numpy as np
 
-from cbam_cli.data.dataset import Split
+from cbam_cli.data.dataset import Subset
 from cbam_cli.events import Listener
 from cbam_cli.inspection import gates
 from cbam_cli.inspection.findings import Examination, GateFinding, GateSamples, LayerFinding
@@ -18,7 +18,7 @@ from cbam_cli.training.network import Network
 MISTAKES = 10
 
 
-def examine(model: keras.Model, train: Split, test: Split, listener: Listener) -> Examination:
+def examine(model: keras.Model, train: Subset, test: Subset, listener: Listener) -> Examination:
     network, classes = Network(model), model.output.shape[-1]
     reader = GateReader(network)
     logits, statistics = gates.watched(reader, test, classes)
@@ -30,7 +30,8 @@ def examine(model: keras.Model, train: Split, test: Split, listener: Listener) -
     chances = log_probabilities(logits)[wrong, test.labels[wrong]]
     examples = gates.sample_rows(test.labels)
     rows = np.concatenate([examples, wrong[np.argsort(chances, kind="stable")[:MISTAKES]]])
-    samples = GateSamples(test.images[rows], test.labels[rows], gates.gate_maps(reader, test.images[rows]))
+    pictured = test.take(rows)
+    samples = GateSamples(pictured.images, pictured.labels, gates.gate_maps(reader, pictured.images))
 
     with optional("Grad-CAM could not be drawn", listener):
         # For a mistake, it is the evidence for the wrong answer that explains it.

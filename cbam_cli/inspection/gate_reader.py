@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from cbam_cli.data.dataset import Pixels
+from cbam_cli.data.dataset import Images
 from cbam_cli.layers.attention import Attention, Gates
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.metrics.tally import Floats
@@ -23,7 +23,7 @@ class GateReader(Inference):
         self._fixed_gates = fixed_gates or {}
         super().__init__(network)
 
-    def batches(self, images: Pixels) -> Iterator[tuple[Floats, dict[str, Floats]]]:
+    def batches(self, images: Images) -> Iterator[tuple[Floats, dict[str, Floats]]]:
         """Logits, and each gate as (images, height or 1, width or 1, channels or 1)."""
         for logits, *gates in self.outputs(images):
             yield logits, dict(zip(self.blocks, gates, strict=True))

@@ -1,8 +1,9 @@
 """Summaries of gates: whether they vary at all, and small pictures of them."""
 
+import keras
 import numpy as np
 
-from cbam_cli.data.dataset import Integers, Pixels, Split
+from cbam_cli.data.dataset import Images, Integers, Subset
 from cbam_cli.inspection.findings import GateMap
 from cbam_cli.inspection.gate_reader import GateReader
 from cbam_cli.inspection.receptive_fields import grid_of
@@ -56,7 +57,7 @@ class GateStatistics:
         )
 
 
-def watched(reader: GateReader, split: Split, classes: int) -> tuple[Floats, dict[str, GateStatistics]]:
+def watched(reader: GateReader, split: Subset, classes: int) -> tuple[Floats, dict[str, GateStatistics]]:
     """The logits and each gate's statistics, from one pass."""
     batches, statistics, start = [], {}, 0
     for logits, gates in reader.batches(split.images):
@@ -69,7 +70,7 @@ def watched(reader: GateReader, split: Split, classes: int) -> tuple[Floats, dic
     return np.concatenate(batches), statistics
 
 
-def inactive_gates(reader: GateReader, images: Pixels) -> list[str]:
+def inactive_gates(reader: GateReader, images: Images) -> list[str]:
     """Stops as soon as every gate has varied, which is mostly within the first batch."""
     constant: dict[str, GateStatistics] = {}
     for index, (_, gates) in enumerate(reader.batches(images)):
@@ -83,8 +84,11 @@ def inactive_gates(reader: GateReader, images: Pixels) -> list[str]:
     return list(constant)
 
 
-def gate_maps(reader: GateReader, images: Pixels) -> list[GateMap]:
-    """A gate with positions is averaged over its channels, and spread over its block's grid."""
+def gate_maps(reader: GateReader, images: Images, whole: keras.Model | None = None) -> list[GateMap]:
+    """A gate with positions is averaged over its channels, and spread over its block's grid.
+
+    `whole` is the model from pixels, if the reader has only its later part.
+    """
     maps: dict[str, list[Floats]] = {}
     for _, gates in reader.batches(images):
         for name, gate in gates.items():
@@ -94,7 +98,7 @@ def gate_maps(reader: GateReader, images: Pixels) -> list[GateMap]:
                 positions = reader.blocks[name].output.shape[1:3]
                 picture = np.broadcast_to(gate.mean(axis=3), (len(gate), *positions))
             maps.setdefault(name, []).append(picture)
-    model = reader.network.model
+    model = whole or reader.network.model
     return [
         GateMap(name, np.concatenate(each), grid_of(model, reader.blocks[name].output))
         for name, each in maps.items()

@@ -12,15 +12,14 @@ from cbam_cli.inspection.findings import GateMap
 from cbam_cli.inspection.receptive_fields import grid_of
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.building import without_softmax
-
-BATCH_PIXELS = 200_000
+from cbam_cli.training.batches import images_at_a_time
 
 
 def grad_cam(model: keras.Model, images: Pixels, classes: Integers) -> GateMap:
     """For each image and its class, on the last map of features with positions. Each peaks at 1, or is 0."""
     features = _last_map(model)
     probe = keras.Model(model.input, [features, without_softmax(model).output])
-    size, maps = max(1, BATCH_PIXELS // (images.shape[1] * images.shape[2])), []
+    size, maps = max(1, images_at_a_time(model, 128) // 4), []  # the tape holds every layer's map
     for start in range(0, len(images), size):
         inputs = tf.constant(images[start : start + size] / np.float32(255))
         with tf.GradientTape() as tape:

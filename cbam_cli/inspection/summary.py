@@ -6,9 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-import keras
-
-from cbam_cli.data.dataset import Split
+from cbam_cli.data.dataset import Subset
 from cbam_cli.errors import reason
 from cbam_cli.events import Listener, Notice
 from cbam_cli.inspection import gates
@@ -16,7 +14,7 @@ from cbam_cli.inspection.cost import multiply_adds
 from cbam_cli.inspection.findings import GateSamples
 from cbam_cli.inspection.gate_reader import GateReader, gate_sources
 from cbam_cli.inspection.grad_cam import grad_cam
-from cbam_cli.training.network import Network
+from cbam_cli.training.session import Session
 
 # A network serves all the seeds of its architecture, and so do these.
 _multiply_adds = cache(multiply_adds)
@@ -25,25 +23,35 @@ _reader = cache(GateReader)
 
 @dataclass
 class Summary:
-    samples: GateSamples
     multiply_adds: int | None = None
     gates: list[str] = field(default_factory=list)
     inactive: list[str] = field(default_factory=list)
 
 
-def summarise(model: keras.Model, network: Network, test: Split, listener: Listener) -> Summary:
-    examples = test.take(gates.sample_rows(test.labels))
-    summary = Summary(GateSamples(examples.images, examples.labels, []))
+def summarise(session: Session, listener: Listener) -> Summary:
+    summary, network = Summary(), session.program.loop.network
     with optional("the multiply-adds could not be counted", listener):
-        summary.multiply_adds = _multiply_adds(network.model)
+        summary.multiply_adds = _multiply_adds(session.program.model)
     with optional("the gates could not be read", listener):
         if gate_sources(network.model):
             reader = _reader(network)
-            summary.gates, summary.inactive = list(reader.blocks), gates.inactive_gates(reader, test.images)
-            summary.samples.maps.extend(gates.gate_maps(reader, examples.images))
-    with optional("Grad-CAM could not be drawn", listener):
-        summary.samples = replace(summary.samples, grad_cam=grad_cam(model, examples.images, examples.labels))
+            summary.gates = list(reader.blocks)
+            summary.inactive = gates.inactive_gates(reader, session.splits["test"].images)
     return summary
+
+
+def sampled(session: Session, test: Subset, listener: Listener) -> GateSamples:
+    """`test` has the pixels, where the session may have only a frozen stem's features."""
+    rows, network = gates.sample_rows(test.labels), session.program.loop.network
+    examples = test.take(rows)
+    samples = GateSamples(examples.images, examples.labels, [])
+    with optional("the gates could not be read", listener):
+        if gate_sources(network.model):
+            inputs = session.splits["test"].images[rows]
+            samples.maps.extend(gates.gate_maps(_reader(network), inputs, session.program.model))
+    with optional("Grad-CAM could not be drawn", listener):
+        return replace(samples, grad_cam=grad_cam(session.trained_model(), examples.images, examples.labels))
+    return samples
 
 
 @contextmanager

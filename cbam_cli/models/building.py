@@ -1,6 +1,7 @@
 """A backbone, its attention blocks and a head."""
 
 from collections import Counter
+from contextlib import nullcontext
 from functools import partial
 
 import keras
@@ -10,7 +11,9 @@ from cbam_cli.data.weights import Weights
 from cbam_cli.errors import InputError
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.layers.neutral import Neutral
+from cbam_cli.models.memory import require_room_for_weights
 from cbam_cli.models.pretrained import load_pretrained
+from cbam_cli.models.private import deferred_weights
 from cbam_cli.models.starting_weights import draw_weights
 from cbam_cli.plugins import BACKBONES, BLOCKS
 
@@ -21,7 +24,11 @@ def build_model(
     config: Config, image_shape: tuple[int, ...], classes: int, weights: Weights | None = None
 ) -> keras.Model:
     """From pixels / 255 to class probabilities, with the starting weights of the config's seed."""
-    model = assembled(config, image_shape, classes)
+    # A plug-in may read or load its weights while it builds.
+    has_plugin = BLOCKS[config.attention.block].plugin or BACKBONES[config.model.backbone].plugin
+    with nullcontext() if has_plugin else deferred_weights():
+        model = assembled(config, image_shape, classes)
+        require_room_for_weights(model, config)
     draw_weights(model, config.seed)
     if weights:
         load_pretrained(model, weights, config.model.backbone)

@@ -52,5 +52,16 @@ def local_training_flags() -> Iterator[None]:
         keras.layers.Layer.__call__ = original
 
 
+@contextmanager
+def deferred_weights() -> Iterator[None]:
+    """Weights take their memory only at the end, and not at all after an error."""
+    with keras.StatelessScope():
+        try:
+            yield
+        except BaseException:
+            global_state.set_global_attribute("uninitialized_variables", [])
+            raise
+
+
 def optimization_barrier(value: Any) -> Any:
     return xla.optimization_barrier(value)[0]

@@ -1,4 +1,4 @@
-"""Opens a model that a run saved, under this Keras or a newer one."""
+"""The models that a run saves. They open under this Keras or a newer one."""
 
 import inspect
 import json
@@ -7,14 +7,37 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 import cbam_cli.layers  # noqa: F401  (registers the blocks with Keras)
-from cbam_cli.errors import InputError, reason
+from cbam_cli.errors import DamagedError, InputError, reason
 
 MODULES = {"keras.layers": keras.layers, "keras.initializers": keras.initializers}
 
 
+def save_changes(model: keras.Model, path: Path) -> None:
+    np.savez(path, *(weight.numpy() for weight in _unfrozen(model)))
+
+
 def open_model(path: Path) -> keras.Model:
+    """From a .keras file; or from a later fold's changes, and the first fold's model."""
+    if path.suffix == ".keras":
+        return _whole(path)
+    model = _whole(path.parent.parent / "fold-1" / "model.keras")
+    try:
+        with np.load(path) as stored:
+            for weight, value in zip(_unfrozen(model), stored.values(), strict=True):
+                weight.assign(value)
+    except Exception as error:  # from zipfile, NumPy or Keras
+        raise DamagedError(path, reason(error)) from None
+    return model
+
+
+def _unfrozen(model: keras.Model) -> list[keras.Variable]:
+    return [weight for layer in model.layers if layer.trainable for weight in layer.weights]
+
+
+def _whole(path: Path) -> keras.Model:
     try:
         with zipfile.ZipFile(path) as archive:
             saved_by = json.loads(archive.read("metadata.json"))["keras_version"]

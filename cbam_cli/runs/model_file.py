@@ -6,20 +6,33 @@ from pathlib import Path
 
 from cbam_cli.config.schema import Config
 from cbam_cli.errors import DamagedError, InputError, reason
+from cbam_cli.plugins import BACKBONES
 from cbam_cli.runs.reading import RESULT
 from cbam_cli.runs.records import StoredRun
 from cbam_cli.text.words import quoted
 
 MODEL = "model.keras"
+CHANGES = "changes.npz"  # stands for a fold's model: the weights in which it differs from the first fold's
 
 
-def model_paths(folder: Path, config: Config) -> list[Path]:
+def fold_folders(folder: Path, config: Config) -> list[Path]:
     folds = config.data.folds
-    return [folder / f"fold-{fold}" / MODEL for fold in range(1, folds + 1)] if folds else [folder / MODEL]
+    return [folder / f"fold-{fold}" for fold in range(1, folds + 1)] if folds else [folder]
+
+
+def shares_frozen_weights(config: Config) -> bool:
+    """Whether all folds have one architecture, with a frozen part."""
+    backbone = BACKBONES.get(config.model.backbone)
+    is_frozen = backbone and backbone.published and getattr(config.model, "freeze", None)
+    return bool(is_frozen) and all(key.startswith("train.") for key in config.study.tune)
 
 
 def model_files(run: StoredRun) -> list[Path]:
-    return [_checked(run, path) for path in model_paths(run.folder, run.result.config)]
+    first, *others = fold_folders(run.folder, run.result.config)
+    return [
+        _checked(run, first / MODEL),
+        *(each / CHANGES if (each / CHANGES).exists() else _checked(run, each / MODEL) for each in others),
+    ]
 
 
 def _checked(run: StoredRun, path: Path) -> Path:

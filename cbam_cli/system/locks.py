@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @contextmanager
-def locked(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[bool]:
+def locked(path: Path, waiting: Callable[[], None] = lambda: None, waits: bool = True) -> Iterator[bool]:
     """Locks a hidden file beside `path`. Yields whether it could: some file systems have no locks."""
     from filelock import FileLock, Timeout
 
@@ -17,8 +17,9 @@ def locked(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[b
         try:
             stack.enter_context(lock.acquire(blocking=False))
         except Timeout:
-            waiting()
-            stack.enter_context(lock.acquire())
+            if waits:
+                waiting()
+                stack.enter_context(lock.acquire())
         except OSError:
             pass
         yield lock.is_locked

@@ -4,11 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
+from numpy.typing import NDArray
 
 from cbam_cli.config.schema import Train
-from cbam_cli.data.dataset import Split
-from cbam_cli.layers.layout import Tensor
+from cbam_cli.data.dataset import Integers, Subset
 from cbam_cli.randomness import stream
 
 MOST_DEGREES = 15
@@ -16,16 +15,16 @@ MOST_ZOOM = 1.15
 
 
 class EpochPlan(NamedTuple):
-    order: Tensor  # of the images; int64, since TensorFlow keeps int32 tensors off a GPU
-    shifts: Tensor  # (down, right) for each image
-    flips: Tensor  # likewise
-    angles: Tensor
-    zooms: Tensor
-    rates: Tensor  # the learning rate of each step
-    class_weights: Tensor
+    order: Integers  # of the images
+    shifts: Integers  # (down, right) for each image
+    flips: NDArray[np.bool_]  # likewise
+    angles: NDArray[np.float32]
+    zooms: NDArray[np.float32]
+    rates: NDArray[np.float32]  # the learning rate of each step
+    class_weights: NDArray[np.float32]
 
 
-def plan_epoch(settings: Train, split: Split, classes: int, seed: int, epoch: int) -> EpochPlan:
+def plan_epoch(settings: Train, split: Subset, classes: int, seed: int, epoch: int) -> EpochPlan:
     count = len(split)
     shifts, flips = np.zeros((count, 2), np.int64), np.zeros((count, 2), bool)
     angles, zooms = np.zeros(count), np.ones(count)
@@ -53,5 +52,6 @@ def plan_epoch(settings: Train, split: Split, classes: int, seed: int, epoch: in
         weights = count / (np.count_nonzero(counts) * np.maximum(counts, 1))
 
     order = stream(seed, "order", epoch).permutation(count).astype(np.int64)
-    floats = [each.astype("float32") for each in (angles, zooms, rates, weights)]
-    return EpochPlan(*map(tf.constant, (order, shifts, flips, *floats)))
+    return EpochPlan(
+        order, shifts, flips, *(each.astype(np.float32) for each in (angles, zooms, rates, weights))
+    )

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from cbam_cli.data.dataset import Pixels
+from cbam_cli.data.dataset import Images
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.metrics.tally import Floats
+from cbam_cli.training.batches import images_at_a_time
 from cbam_cli.training.fast.batch_last import BATCH_LAST
 from cbam_cli.training.fast.threads import side_by_side
 from cbam_cli.training.network import Network
 
-BATCH_PIXELS = 50_000  # keeps a batch's activations in the processor's cache
+BATCH_SIZE = 128
+BATCH_LAST_SIZE = 32  # keeps a batch's activations in the processor's cache
 BATCHES_A_CALL = 16  # with the batch last, a call costs as much as a batch
 
 
@@ -22,33 +24,35 @@ class Inference:
 
     def __init__(self, network: Network) -> None:
         self.network = network
-        _, *image = network.model.input.shape
-        batch = (int(np.clip(BATCH_PIXELS // (image[0] * image[1]) // 32 * 32, 8, 256)), *image)
+        is_looped = network.layout is BATCH_LAST
+        most = BATCH_LAST_SIZE * BATCHES_A_CALL if is_looped else BATCH_SIZE
+        self._call_size = images_at_a_time(network.model, most)
+        size = min(self._call_size, BATCH_LAST_SIZE) if is_looped else self._call_size
         forward = tf.function(self.forward, autograph=False).get_concrete_function(
-            tf.TensorSpec(batch, network.input_dtype)
+            tf.TensorSpec((size, *network.model.input.shape[1:]), network.input_dtype)
         )
-        self._call_size = batch[0]
-        self._compiled = network.compiled(lambda pixels: forward(pixels))
-        if network.layout is BATCH_LAST:
-            self._call_size *= BATCHES_A_CALL
-            self._compiled = network.compiled(lambda pixels: _looped(forward, pixels))
+        self._compiled = network.compiled(
+            lambda pixels: _looped(forward, pixels) if is_looped else forward(pixels)
+        )
+        self._is_traced = False
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         return [self.network.forward(self.network.weights(), pixels, training=False)[0]]
 
-    def outputs(self, images: Pixels) -> Iterator[list[Floats]]:
+    def outputs(self, images: Images) -> Iterator[list[Floats]]:
         """What `forward` returns, for a few images at a time."""
         size = self._call_size
 
         def computed(start: int) -> list[Floats]:
-            chunk = images[start : start + size]
+            rows = np.arange(start, min(start + size, len(images)))
             # The last chunk is padded with repeats, to need no second compilation.
-            outputs = self._compiled(np.resize(chunk, (size, *chunk.shape[1:])))
-            return [each.numpy()[: len(chunk)] for each in outputs]
+            outputs = self._compiled(images[np.resize(rows, size)])
+            self._is_traced = True
+            return [each.numpy()[: len(rows)] for each in outputs]
 
-        return side_by_side(computed, range(0, len(images), size))
+        return side_by_side(computed, range(0, len(images), size), self._is_traced)
 
-    def logits(self, images: Pixels) -> Floats:
+    def logits(self, images: Images) -> Floats:
         return np.concatenate([outputs[0] for outputs in self.outputs(images)])
 
 

@@ -1,5 +1,6 @@
-"""The training loop: the data stay on the device, and one compiled call takes many steps."""
+"""The training loop: images reach the device in chunks, and one compiled call takes a chunk's steps."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,19 +10,28 @@ import numpy as np
 import tensorflow as tf
 
 from cbam_cli.config.schema import Train
-from cbam_cli.data.dataset import Split
+from cbam_cli.data.dataset import Subset
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.training.augmentation import moved, warped
 from cbam_cli.training.epoch_plan import EpochPlan
 from cbam_cli.training.network import Network
 
+CHUNK_BYTES = 2**24  # enough that a call costs little, and few enough to stay in the cache
 CALL_SECONDS = 0.25  # progress is reported between calls
 FEWEST_WEIGHTS_TO_FUSE = 1_000_000  # unfused, Adam makes a dozen passes over the weights
 
 
-class Resident(NamedTuple):
-    pixels: Tensor  # one row for each image, which XLA gathers faster than it does a 4-D array
+class Chunk(NamedTuple):
+    """Each part has an axis of steps, and but for the rates a second of each step's images."""
+
+    pixels: Tensor  # a flat row for each image, which XLA slices faster than it does a picture
     labels: Tensor
+    importance: Tensor
+    shifts: Tensor
+    flips: Tensor
+    angles: Tensor
+    zooms: Tensor
+    rates: Tensor
 
 
 class Loop:
@@ -34,16 +44,20 @@ class Loop:
         )
         self.optimizer.build([network.flat])
         # Kernels decay; biases and batch norm's scales do not.
-        decays = [
-            np.full(each.shape, settings.weight_decay * (each.ndim > 1), "float32")
-            for each in network.trainable
-        ]
-        self._decay = network.joined(decays)
+        if settings.weight_decay:
+            decays = [
+                np.full(each.shape, settings.weight_decay * (each.ndim > 1), "float32")
+                for each in network.trainable
+            ]
+            self._decay = network.joined(decays)
         self._compiled_steps = network.compiled(self._steps)
         self._update = self._descend
         if not network.use_xla and network.flat.shape[0] >= FEWEST_WEIGHTS_TO_FUSE:
             self._update = tf.function(self._descend, jit_compile=True, autograph=False)
-        self._steps_per_call = 1
+        self._steps_per_call, self._compiled_sizes = 1, set[int]()
+        self._image_shape = network.model.input.shape[1:]
+        # A frozen stem's features are of images that were augmented already.
+        self._augment = set(settings.augment) if network.input_dtype == "uint8" else set()
 
     @property
     def variables(self) -> list[keras.Variable]:
@@ -55,29 +69,27 @@ class Loop:
         for variable in self.optimizer.variables:
             variable.assign(tf.zeros_like(variable.value))
 
-    def resident(self, split: Split) -> Resident:
-        # Outside XLA a GPU cannot gather bytes, and would send them all back at each step.
-        with tf.device(None if self.network.use_xla else "CPU"):
-            return Resident(tf.constant(split.images.reshape(len(split), -1)), tf.constant(split.labels))
-
-    def compile(self, data: Resident, plan: EpochPlan) -> None:
+    def compile(self, split: Subset, plan: EpochPlan) -> None:
         """Takes no step. Keeps compilation out of the first epoch's time."""
-        for size, _, _ in self._stretches(len(data.labels)):
-            self._call(data, plan, tf.zeros(2), 0, 0, size)
+        for size, first, _ in self._stretches(len(split)):
+            if size not in self._compiled_sizes:
+                self._call(split, plan, tf.zeros(2), first, first, size)
+                self._compiled_sizes.add(size)
 
-    def epoch(self, data: Resident, plan: EpochPlan, report: Callable[[float], None]) -> tuple[float, float]:
+    def epoch(self, split: Subset, plan: EpochPlan, report: Callable[[float], None]) -> tuple[float, float]:
         """The mean loss and accuracy over the batches, as each was met."""
-        count, totals = len(data.labels), tf.zeros(2)
-        for size, step, end in self._stretches(count):
+        totals = tf.zeros(2)
+        for size, step, end in self._stretches(len(split)):
             while step < end:
-                started, stop = time.perf_counter(), min(step + self._steps_per_call, end)
-                totals = self._call(data, plan, totals, step, stop, size)
+                started = time.perf_counter()
+                stop = min(step + min(self._steps_per_call, self._capacity(size)), end)
+                totals = self._call(split, plan, totals, step, stop, size)
                 totals.numpy()  # waits for a GPU
                 fitting = CALL_SECONDS * (stop - step) / (time.perf_counter() - started)
                 self._steps_per_call, step = max(1, int(fitting)), stop
                 report(stop / len(plan.rates))
         loss, right = totals.numpy().tolist()
-        return loss / count, right / count
+        return loss / len(split), right / len(split)
 
     def _stretches(self, count: int) -> list[tuple[int, int, int]]:
         """Batch size, first step and end, for the full batches and for a last short one."""
@@ -85,36 +97,52 @@ class Loop:
         stretches = [(self.settings.batch_size, 0, full), (rest, full, full + 1)]
         return [(size, first, end) for size, first, end in stretches if size and first < end]
 
+    def _capacity(self, size: int) -> int:
+        """The steps that a chunk has room for. It is fixed, so that one compilation serves any data."""
+        batch_bytes = size * math.prod(self._image_shape) * np.dtype(self.network.input_dtype).itemsize
+        most = 256 if self.network.use_xla else 32  # slower steps would leave most of the room unused
+        return max(1, min(CHUNK_BYTES // batch_bytes, most)) if size == self.settings.batch_size else 1
+
     def _call(
-        self, data: Resident, plan: EpochPlan, totals: Tensor, first: int, end: int, size: int
+        self, split: Subset, plan: EpochPlan, totals: Tensor, first: int, end: int, size: int
     ) -> Tensor:
-        return self._compiled_steps(
-            data, plan, totals, tf.constant(first, "int64"), tf.constant(end, "int64"), size
+        capacity, start = self._capacity(size), first * self.settings.batch_size
+        steps = np.minimum(np.arange(capacity), max(0, end - first - 1))  # the last fills any spare room
+        rows = plan.order[start + size * steps[:, None] + np.arange(size)]
+        labels = split.labels[rows]
+        chunk = Chunk(
+            split.images[rows.ravel()].reshape(capacity, size, -1),
+            labels,
+            plan.class_weights[labels],
+            plan.shifts[rows],
+            plan.flips[rows],
+            plan.angles[rows],
+            plan.zooms[rows],
+            plan.rates[first + steps],
         )
+        # int64, since TensorFlow keeps int32 tensors off a GPU.
+        return self._compiled_steps(chunk, totals, tf.constant(end - first, "int64"))
 
-    def _steps(
-        self, data: Resident, plan: EpochPlan, totals: Tensor, first: Tensor, end: Tensor, size: int
-    ) -> Tensor:
+    def _steps(self, chunk: Chunk, totals: Tensor, count: Tensor) -> Tensor:
         def advance(step: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:
-            rows = tf.gather(plan.order, step * self.settings.batch_size + tf.range(size, dtype="int64"))
-            pixels = tf.reshape(tf.gather(data.pixels, rows), [size, *self.network.model.input.shape[1:]])
-            if {"rotate", "zoom"} & set(self.settings.augment):
-                pixels = warped(pixels, tf.gather(plan.angles, rows), tf.gather(plan.zooms, rows))
-            if {"shift", "flip", "flip-vertical"} & set(self.settings.augment):
-                pixels = moved(pixels, tf.gather(plan.shifts, rows), tf.gather(plan.flips, rows))
-            labels = tf.gather(data.labels, rows)
-            found = self._step(
-                pixels, labels, tf.gather(plan.class_weights, labels), tf.gather(plan.rates, step)
-            )
-            return step + 1, totals + found
+            batch = Chunk(*(part[step] for part in chunk))
+            pixels = tf.reshape(batch.pixels, [-1, *self._image_shape])
+            if {"rotate", "zoom"} & self._augment:
+                pixels = warped(pixels, batch.angles, batch.zooms)
+            if {"shift", "flip", "flip-vertical"} & self._augment:
+                pixels = moved(pixels, batch.shifts, batch.flips)
+            return step + 1, totals + self._step(pixels, batch.labels, batch.importance, batch.rates)
 
-        return tf.while_loop(lambda step, _: step < end, advance, (first, totals), parallel_iterations=1)[1]
+        start = (tf.constant(0, "int64"), totals)
+        return tf.while_loop(lambda step, _: step < count, advance, start, parallel_iterations=1)[1]
 
     def _step(self, pixels: Tensor, labels: Tensor, importance: Tensor, rate: Tensor) -> Tensor:
         network, weights = self.network, self.network.weights()
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(weights)
-            logits, penalty = network.forward(weights, pixels, training=True)
+            logits, penalty = network.forward(
+                weights, pixels, training=True, precision=self.settings.precision
+            )
             losses = importance * tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
             loss = tf.reduce_mean(losses) + penalty
         gradient = network.joined(tape.gradient(loss, weights, unconnected_gradients="zero"))

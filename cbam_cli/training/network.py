@@ -1,6 +1,7 @@
 """A Keras model as a function of one flat vector, so that the optimizer updates one variable."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import keras
@@ -12,8 +13,9 @@ from cbam_cli.models.building import without_softmax
 from cbam_cli.models.private import local_training_flags
 from cbam_cli.models.starting_weights import named_layers
 from cbam_cli.training.fast import batch_last
+from cbam_cli.training.fast.blocks import fast_blocks, is_head
+from cbam_cli.training.fast.convolutions import fast_convolutions
 from cbam_cli.training.fast.fused_norm import fuse_batch_norms
-from cbam_cli.training.fast.wide_convolutions import speed_wide_convolutions
 from cbam_cli.training.noise import noise_sources
 
 
@@ -26,13 +28,14 @@ class Network:
         use_batch_last = is_small and not on_gpu and batch_last.supports(self.model)
         self.layout = batch_last.BATCH_LAST if use_batch_last else CHANNELS_LAST
         # On a CPU, oneDNN's convolutions are three times as fast as XLA's.
-        self.use_xla = use_batch_last or (
-            on_gpu and all(layer.supports_jit for _, layer in named_layers(model))
+        self.use_xla = (
+            use_batch_last
+            or (not takes_pixels and is_head(self.model))
+            or (on_gpu and all(layer.supports_jit for _, layer in named_layers(model)))
         )
         if not self.use_xla:
             fuse_batch_norms(self.model)
-        if not (self.use_xla or on_gpu):
-            speed_wide_convolutions(self.model)
+        self._on_cpu = not on_gpu
         self.trainable = list(self.model.trainable_weights)
         self.statistics = list(self.model.non_trainable_variables)
         self.noise = noise_sources(self.model)
@@ -67,7 +70,13 @@ class Network:
     def joined(parts: Sequence[Tensor]) -> Tensor:
         return tf.concat([tf.reshape(part, [-1]) for part in parts], axis=0)
 
-    def forward(self, weights: Sequence[Tensor], pixels: Tensor, training: bool) -> tuple[Tensor, Tensor]:
+    def forward(
+        self,
+        weights: Sequence[Tensor],
+        pixels: Tensor,
+        training: bool,
+        precision: str = "float32",
+    ) -> tuple[Tensor, Tensor]:
         """The logits for uint8 images, and the layers' own penalties. Training updates the statistics."""
         values = list(zip(self.trainable, weights, strict=True))
         with keras.StatelessScope(values, collect_losses=True) as scope, local_training_flags():
@@ -75,7 +84,9 @@ class Network:
                 logits = batch_last.forward(self.model, pixels, training)
             else:
                 inputs = tf.cast(pixels, "float32") / 255 if self.input_dtype == "uint8" else pixels
-                logits = self.model(inputs, training=training)
+                blocks = fast_blocks(self.model, self.use_xla) if self._on_cpu else nullcontext()
+                with fast_convolutions(self.model, self._on_cpu, training, precision), blocks:
+                    logits = self.model(inputs, training=training)
             penalty = sum(map(tf.reduce_sum, self.model.losses))
         if training:
             for variable in [*self.statistics, self.noise["global"].state]:

@@ -11,14 +11,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from cbam_cli.data.dataset import Pixels
+from cbam_cli.data.dataset import Images
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.starting_weights import named_layers
 from cbam_cli.randomness import stream
+from cbam_cli.training.batches import images_at_a_time
 from cbam_cli.training.network import Network
 
 MOST_IMAGES = 4096
-BATCH_PIXELS = 100_000
 
 
 def images_to_measure(count: int, epoch: int, is_last: bool) -> int:
@@ -39,11 +39,10 @@ class NormStatistics:
             for each in self._layers
             if isinstance(each, keras.layers.BatchNormalization) and each.trainable
         ]
-        height, width = network.model.input.shape[1:3]
-        self._batch_size = max(min(training_batch, 256), min(64, BATCH_PIXELS // (height * width)))
+        self._batch_size = max(min(training_batch, 256), images_at_a_time(network.model, 64))
         self._compiled = network.compiled(self._moments)
 
-    def measure(self, images: Pixels, seed: int, count: int) -> None:
+    def measure(self, images: Images, seed: int, count: int) -> None:
         """On about `count` of the images, as they will be met: without augmentation or dropout."""
         if not self._norms:
             return

@@ -1,10 +1,11 @@
 """One model's training, epoch by epoch, on a compiled program that later runs reuse."""
 
 import math
+import os
 import time
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import keras
 import numpy as np
@@ -12,15 +13,16 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from cbam_cli.config.schema import Config, changed_settings
-from cbam_cli.data.dataset import Dataset, Integers, Split
+from cbam_cli.data.dataset import Dataset, Integers, Rows, Subset
 from cbam_cli.data.weights import Weights
 from cbam_cli.errors import RunError
 from cbam_cli.metrics.tally import Floats
 from cbam_cli.models.building import build_model, without_softmax
+from cbam_cli.models.memory import require_room_for_batch
 from cbam_cli.plugins import BACKBONES
 from cbam_cli.training.devices import Device
 from cbam_cli.training.epoch_plan import plan_epoch
-from cbam_cli.training.fast.frozen_stem import Stem, last_frozen
+from cbam_cli.training.fast.frozen_stem import FLIPS, Features, last_frozen, on_means
 from cbam_cli.training.inference import Inference
 from cbam_cli.training.loop import Loop
 from cbam_cli.training.network import Network
@@ -28,6 +30,8 @@ from cbam_cli.training.noise import reseed_noise
 from cbam_cli.training.norm_statistics import NormStatistics, images_to_measure
 from cbam_cli.training.sharing import architecture_of
 
+Key = TypeVar("Key")
+Kept = TypeVar("Kept")
 VERSIONS = {"tensorflow": tf.__version__, "keras": keras.__version__, "numpy": np.__version__}
 
 
@@ -38,20 +42,38 @@ class DivergedError(RunError):
 class Program:
     def __init__(self, model: keras.Model, trained: keras.Model, config: Config, device: Device) -> None:
         """`trained` is `model`, or its part after a frozen stem."""
-        is_small, self._on_gpu = BACKBONES[config.model.backbone].is_small, device.name != "cpu"
-        self._model, self._is_whole = model, trained is model
-        network = Network(trained, is_small=is_small, on_gpu=self._on_gpu, takes_pixels=self._is_whole)
+        self.model, is_small = model, BACKBONES[config.model.backbone].is_small
+        network = Network(
+            trained, is_small=is_small, on_gpu=device.name != "cpu", takes_pixels=trained is model
+        )
         self.loop, self.inference = Loop(network, config.train), Inference(network)
         self.norms = NormStatistics(network, config.train.batch_size)
 
-    @cached_property
-    def whole_network(self) -> Network:
-        return self.loop.network if self._is_whole else Network(self._model, on_gpu=self._on_gpu)
+
+@dataclass(frozen=True)
+class Start:
+    """A model, and how to put it back as it was built: a run's folds and candidates all start from it."""
+
+    model: keras.Model
+    stem: keras.Model | None  # its frozen first part, if that is computed apart
+    trained: keras.Model  # the rest
+    weights: list[NDArray[Any]]  # of the rest
+
+    @classmethod
+    def of(cls, config: Config, dataset: Dataset, weights: Weights | None) -> "Start":
+        model = trained = build_model(config, dataset.image_shape, len(dataset.classes), weights)
+        stem = None
+        if weights and set(config.train.augment) <= FLIPS.keys() and (last := last_frozen(model)):
+            stem = keras.Model(model.input, last.output)
+            trained = keras.Model(last.output, without_softmax(model).output)
+            trained = on_means(trained) or trained
+        return cls(model, stem, trained, trained.get_weights())
 
 
-# The pool retires a worker before there are many programs. Only the latest stem's features are kept.
-_programs: dict[tuple[str, bool], Program] = {}
-_stems: dict[tuple[Any, ...], Stem] = {}
+# The pool retires a worker before there are many programs. Of the others, only the latest is kept.
+_programs: dict[str, Program] = {}
+_starts: dict[tuple[Any, ...], Start] = {}
+_features: dict[str, Features] = {}
 
 
 class Session:
@@ -63,46 +85,36 @@ class Session:
         device: Device,
         weights: Weights | None = None,
     ) -> None:
-        self.config, self._classes, everything = config, len(dataset.classes), dataset.everything
-        self._model = self._trained = build_model(config, dataset.image_shape, self._classes, weights)
-        self._starting_weights = (
-            self._model.get_weights() if BACKBONES[config.model.backbone].plugin else None
-        )
-        last = (
-            last_frozen(self._model, sum(map(len, rows.values())))
-            if weights and not config.train.augment
-            else None
-        )
-        if weights and last:
-            key = (dataset.digest, dataset.image_shape, weights.digest, last.name)
-            if key not in _stems:
-                _stems.clear()
-                _stems[key] = Stem(self._model, last, everything.images)
-            self.splits = {
-                name: Split(_stems[key].features(everything.images, each), everything.labels[each])
-                for name, each in rows.items()
-            }
-            self._trained = keras.Model(last.output, without_softmax(self._model).output)
-        else:
-            self.splits = {name: everything.take(each) for name, each in rows.items()}
-        architecture = (
-            architecture_of(changed_settings(config), (*dataset.image_shape, self._classes)),
-            bool(last),
+        self.config, self._classes, self._train_rows = config, len(dataset.classes), rows["train"]
+        architecture = architecture_of(changed_settings(config), (*dataset.image_shape, self._classes))
+        self._start = start = _latest(
+            _starts,
+            (architecture, config.seed, weights and weights.digest),
+            lambda: Start.of(config, dataset, weights),
         )
         if architecture not in _programs:
-            _programs[architecture] = Program(self._model, self._trained, config, device)
-        self._program = _programs[architecture]
-        self._loop = self._program.loop
-        self._loop.restart(self._trained)
-        self._resident = self._loop.resident(self.splits["train"])
+            if device.name == "cpu":
+                require_room_for_batch(start.trained, min(config.train.batch_size, len(rows["train"])))
+            _programs[architecture] = Program(start.model, start.trained, config, device)
+        self.program = _programs[architecture]
+        self._loop = self.program.loop
+        self._loop.restart(start.trained)
+        self.splits = {name: dataset.everything.subset(each) for name, each in rows.items()}
+        self._features = None
+        if start.stem and weights:
+            self._features = features = _stem_features(start.stem, config, dataset, rows, device, weights)
+            self._inputs = features.means if start.trained.input.shape[1:3] == (1, 1) else features
+            for name, each in rows.items():
+                self.splits[name] = Subset(
+                    Rows(self._inputs, features.indices(each)), self.splits[name].labels
+                )
 
     def __enter__(self) -> "Session":
         return self
 
     def __exit__(self, *_: object) -> None:
-        # A plug-in may load its layers once, and put the same ones into the next run's model.
-        if self._starting_weights:
-            self._model.set_weights(self._starting_weights)
+        # For the next session. A plug-in may also put the very same layers into another run's model.
+        self._start.trained.set_weights(self._start.weights)
 
     @property
     def state_format(self) -> str:
@@ -119,11 +131,16 @@ class Session:
     def train_epoch(self, epoch: int, report: Callable[[float], None]) -> dict[str, float]:
         """Epochs count from 1. `report` hears what share of this one is done."""
         config, network = self.config, self._loop.network
-        plan = plan_epoch(config.train, self.splits["train"], self._classes, config.seed, epoch)
-        self._loop.compile(self._resident, plan)
+        train = self.splits["train"]
+        plan = plan_epoch(config.train, train, self._classes, config.seed, epoch)
+        if self._features:
+            train = Subset(
+                Rows(self._inputs, self._features.indices(self._train_rows, plan.flips)), train.labels
+            )
+        self._loop.compile(train, plan)
         reseed_noise(network.noise, config.seed, epoch)
         started = time.perf_counter()
-        loss, accuracy = self._loop.epoch(self._resident, plan, report)
+        loss, accuracy = self._loop.epoch(train, plan, report)
         seconds = round(time.perf_counter() - started, 4)
         _require_finite(math.isfinite(loss) and np.isfinite(network.flat.numpy()).all(), epoch)
         self.measure_norms(epoch, is_final=epoch == config.train.epochs)
@@ -131,24 +148,47 @@ class Session:
 
     def measure_norms(self, epoch: int, is_final: bool) -> None:
         train = self.splits["train"]
-        self._program.norms.measure(
+        self.program.norms.measure(
             train.images, self.config.seed, images_to_measure(len(train), epoch, is_final)
         )
 
     def logits(self, split: str, epoch: int) -> Floats:
-        logits = self._program.inference.logits(self.splits[split].images)
+        logits = self.program.inference.logits(self.splits[split].images)
         _require_finite(np.isfinite(logits).all(), epoch)
         return logits
 
     def trained_model(self) -> keras.Model:
-        self._loop.network.store(self._trained)
-        return self._model
+        self._loop.network.store(self._start.trained)
+        return self._start.model
 
-    def trained_network(self) -> Network:
-        """From pixels, whatever part of it was trained."""
-        if self._trained is not self._model:
-            self._program.whole_network.load(self.trained_model())
-        return self._program.whole_network
+
+def _stem_features(
+    stem: keras.Model,
+    config: Config,
+    dataset: Dataset,
+    rows: dict[str, Integers],
+    device: Device,
+    weights: Weights,
+) -> Features:
+    images, needed = dataset.everything.images, np.unique(np.concatenate(list(rows.values())))
+    if config.data.folds or 2 * len(needed) > len(images):  # which serves every other split of the data too
+        needed = np.arange(len(images))
+    axes = [axis for name, axis in FLIPS.items() if name in config.train.augment]
+    origin = [dataset.digest, dataset.image_shape, dataset.pixel_range, weights.digest, config.model.backbone]
+    # Another processor or library would round otherwise.
+    key = [*origin, stem.layers[-1].name, device.hardware, VERSIONS, os.environ.get("TF_ENABLE_ONEDNN_OPTS")]
+    return _latest(
+        _features,
+        repr([key, axes, hash(needed.tobytes())]),
+        lambda: Features(stem, images, needed, axes, device.name == "cpu", key),
+    )
+
+
+def _latest(store: dict[Key, Kept], key: Key, make: Callable[[], Kept]) -> Kept:
+    if key not in store:
+        store.clear()
+        store[key] = make()
+    return store[key]
 
 
 def _require_finite(is_finite: Any, epoch: int) -> None:

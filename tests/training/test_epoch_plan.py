@@ -12,13 +12,13 @@ def test_each_epoch_is_a_new_shuffle_and_augmenting_leaves_it_alone(mnist):
         return plan_epoch(configured(sets).train, mnist.test, 10, 0, epoch)
 
     first, second, varied = plan("", 1), plan("", 2), plan("train.augment=shift,flip", 1)
-    assert sorted(first.order.numpy()) == list(range(10_000))
+    assert sorted(first.order) == list(range(10_000))
     assert not np.array_equal(first.order, second.order)
     np.testing.assert_array_equal(first.order, varied.order)
-    assert set(varied.shifts.numpy().ravel()) == {-2, -1, 0, 1, 2}
-    np.testing.assert_allclose(varied.flips.numpy().mean(axis=0), [0, 0.5], atol=0.02)
+    assert set(varied.shifts.ravel()) == {-2, -1, 0, 1, 2}
+    np.testing.assert_allclose(varied.flips.mean(axis=0), [0, 0.5], atol=0.02)
     turned = plan("train.augment=rotate,zoom,flip-vertical", 1)
-    np.testing.assert_allclose(turned.flips.numpy().mean(axis=0), [0.5, 0], atol=0.02)
+    np.testing.assert_allclose(turned.flips.mean(axis=0), [0.5, 0], atol=0.02)
     np.testing.assert_allclose(np.degrees(np.percentile(turned.angles, [0, 100])), [-15, 15], atol=0.1)
     np.testing.assert_allclose(np.percentile(turned.zooms, [0, 100]), [1 / 1.15, 1.15], atol=0.01)
 

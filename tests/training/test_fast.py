@@ -15,9 +15,10 @@ from cbam_cli.metrics.tally import log_probabilities
 from cbam_cli.models.building import build_model
 from cbam_cli.plugins import BLOCKS
 from cbam_cli.training.epoch_plan import plan_epoch
+from cbam_cli.training.fast import winograd
 from cbam_cli.training.fast.batch_last import BATCH_LAST
+from cbam_cli.training.fast.convolutions import fast_convolutions
 from cbam_cli.training.fast.flags import XLA_FLAGS
-from cbam_cli.training.fast.wide_convolutions import speed_wide_convolutions
 from cbam_cli.training.inference import Inference
 from cbam_cli.training.loop import Loop
 from cbam_cli.training.network import Network
@@ -63,6 +64,7 @@ SGD = "train.optimizer=sgd train.learning_rate=0.01"
         ("attention.spatial=true attention.spatial_conv=direct attention.order=parallel", "batch last"),
         ("train.optimizer=adamw train.weight_decay=0.5 train.schedule=cosine", "batch last"),
         (f"{SGD} train.weight_decay=0.05 train.class_weight=balanced", "batch last"),
+        (f"{BOTH} model.backbone=convnet model.width=4 model.depth=1 {SGD}", "oneDNN"),
         (f"attention.pooling=avg model.backbone=convnet model.width=4 model.depth=1 {SGD}", "oneDNN"),
     ],
 )
@@ -77,10 +79,10 @@ def test_fifty_steps_match_stock_keras(sets, path, mnist):
     assert (network.layout is BATCH_LAST) == (path == "batch last")
     plan = plan_epoch(config.train, split, 10, seed=0, epoch=1)
     loop = Loop(network, config.train)
-    loss, accuracy = loop.epoch(loop.resident(split), plan, lambda _: None)
+    loss, accuracy = loop.epoch(split, plan, lambda _: None)
     network.store(ours)
 
-    ordered, counts = split.take(plan.order.numpy()), np.bincount(split.labels)
+    ordered, counts = split.take(plan.order), np.bincount(split.labels)
     balanced = dict(enumerate(len(split) / (10 * counts))) if "balanced" in sets else None
     stock.compile(
         stock_optimizer(config.train, 50, stock), "sparse_categorical_crossentropy", metrics=["accuracy"]
@@ -146,23 +148,57 @@ def test_products_and_convolutions_match_stock(method, make):
         np.testing.assert_allclose(fast, stock, atol=2e-5)
 
 
-@pytest.mark.parametrize("padding", ["same", "valid"])
-@pytest.mark.parametrize(("size", "strides"), [(3, 1), (1, 1), (3, 2), (1, 2), ((4, 2), (3, 1))])
-def test_a_wide_convolution_has_stock_gradients(size, strides, padding):
-    layer, inputs = keras.layers.Conv2D(256, size, strides, padding), keras.Input((7, 6, 3))
-    model, x = keras.Model(inputs, layer(inputs)), tf.constant(RANDOM.normal(size=(2, 7, 6, 3)), "float32")
+def value_and_gradients(function, x, weights):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = function(x)
+        total = tf.reduce_sum(y * np.random.default_rng(1).normal(size=y.shape))
+    return [y, *tape.gradient(total, [x, *weights])]
 
-    def gradients():
-        with tf.GradientTape() as tape:
-            tape.watch(x)
-            total = tf.reduce_sum(tf.sin(model(x)))
-        return tape.gradient(total, [x, *layer.weights])
 
-    stock = gradients()
-    speed_wide_convolutions(model)
-    assert "convolution_op" in vars(layer)
-    for ours, theirs in zip(gradients(), stock, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+@pytest.mark.parametrize("side", winograd.SIDES)
+@pytest.mark.parametrize("shape", [(1, 1, 1, 3), (3, 7, 6, 5), (2, 12, 12, 2), (6, 21, 25, 2)])
+def test_winograds_convolution_has_the_stock_value_and_gradients(side, shape):
+    x = tf.constant(RANDOM.normal(size=shape), "float32")
+    kernel = tf.Variable(RANDOM.normal(size=(3, 3, shape[3], 4)).astype("float32"))
+    ours = value_and_gradients(lambda x: winograd.convolve(x, kernel, side), x, [kernel])
+    stock = value_and_gradients(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), x, [kernel])
+    for found, expected in zip(ours, stock, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize(
+    ("make", "operation"),
+    [
+        (lambda: keras.layers.Conv2D(128, 3, padding="same", use_bias=False), "GatherV2"),
+        (lambda: keras.layers.Conv2D(8, 3, 2, padding="same", use_bias=False), "SplitV"),
+        (lambda: keras.layers.Conv2D(8, (1, 2), use_bias=False), "SplitV"),
+        (lambda: keras.layers.DepthwiseConv2D(3, 2, use_bias=False), "SplitV"),
+        (lambda: keras.layers.Conv2D(128, 3, padding="same", activation="relu"), "Relu"),
+    ],
+)
+def test_each_way_to_convolve_matches_stock(make, operation):
+    inputs, x = keras.Input((8, 7, 128)), tf.constant(RANDOM.normal(size=(33, 8, 7, 128)), "float32")
+    model = keras.Model(inputs, make()(inputs))
+
+    @tf.function(autograph=False)
+    def fast(x):
+        with fast_convolutions(model, on_cpu=True, training=True):
+            return value_and_gradients(model, x, model.weights)
+
+    for found, expected in zip(fast(x), value_and_gradients(model, x, model.weights), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
+    assert operation in {each.type for each in fast.get_concrete_function(x).graph.get_operations()}
+
+
+def test_bfloat16_rounds_the_convolutions_and_nothing_else():
+    inputs, x = keras.Input((8, 7, 4)), tf.constant(RANDOM.normal(size=(2, 8, 7, 4)), "float32")
+    model = keras.Model(inputs, keras.layers.Conv2D(4, 3, use_bias=False)(inputs))
+    with fast_convolutions(model, on_cpu=True, training=True, precision="bfloat16"):
+        rounded = value_and_gradients(model, x, model.weights)
+    for found, expected in zip(rounded, value_and_gradients(model, x, model.weights), strict=True):
+        assert found.dtype == tf.float32
+        assert 1e-4 < np.abs(found - expected).max() / np.abs(expected).max() < 0.05
 
 
 def test_these_tests_run_under_the_shipped_flags():

@@ -12,45 +12,17 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from cbam_cli.layers.attention import Attention
-from cbam_cli.layers.layout import Axes, Layout, Tensor
+from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.building import HEAD
 from cbam_cli.models.private import optimization_barrier
 from cbam_cli.models.starting_weights import named_layers
+from cbam_cli.training.fast.xla_layout import XlaLayout, computed_once
 
 ELEMENTWISE = (keras.activations.linear, keras.activations.relu, keras.activations.sigmoid)
 
 
-@tf.custom_gradient
-def computed_once(value: Tensor) -> Tensor:
-    """Stops XLA from recomputing a tensor, or its gradient, inside each loop that reads it."""
-    return optimization_barrier(value), optimization_barrier
-
-
-class BatchLast(Layout):
+class BatchLast(XlaLayout):
     channels, rows, columns = 0, 1, 2
-
-    def max(self, features: Tensor, axis: Axes) -> Tensor:
-        """Ties share the gradient, as they do in TensorFlow, but with one division for each maximum."""
-
-        @tf.custom_gradient
-        def maximum(features: Tensor) -> Tensor:
-            top = optimization_barrier(tf.reduce_max(features, axis, keepdims=True))
-
-            def gradient(upstream: Tensor) -> Tensor:
-                is_top = features == top
-                ties = tf.reduce_sum(tf.cast(is_top, "float32"), axis, keepdims=True)
-                return tf.where(is_top, optimization_barrier(upstream / ties), 0.0)
-
-            return top, gradient
-
-        return maximum(features)
-
-    def mean(self, features: Tensor, axis: Axes) -> Tensor:
-        total = computed_once(tf.reduce_sum(features, axis, keepdims=True))
-        return total / (features.shape.num_elements() / total.shape.num_elements())
-
-    def scale(self, features: Tensor, gate: Tensor) -> Tensor:
-        return computed_once(features * computed_once(gate))
 
     def dense(self, layer: keras.layers.Dense, features: Tensor) -> Tensor:
         product = tf.matmul(layer.kernel, tf.reshape(features, [features.shape[0], -1]), transpose_a=True)
@@ -73,12 +45,13 @@ def supports(model: keras.Model) -> bool:
     is_chain = all(after.input is before.output for before, after in pairwise(model.layers))
     ends = _is_plain_conv(stem, "valid") and type(flatten) is keras.layers.Flatten and _is_part(head)
     return (
-        is_chain
-        and ends
-        and len(model.operations) == len(model.layers)
-        and all(isinstance(block, Attention) and _is_part(block) for block in blocks)
-        and all(_is_part(layer) for block in blocks for _, layer in named_layers(block))
+        is_chain and ends and len(model.operations) == len(model.layers) and all(map(supports_block, blocks))
     )
+
+
+def supports_block(block: keras.layers.Layer) -> bool:
+    parts = [block, *(layer for _, layer in named_layers(block))]
+    return isinstance(block, Attention) and all(map(_is_part, parts))
 
 
 def _is_part(layer: keras.layers.Layer) -> bool:

@@ -1,7 +1,17 @@
-"""XLA's options for a CPU. They must be in the environment before TensorFlow is imported."""
+"""TensorFlow's options for a CPU. They must be in the environment before it is imported."""
+
+import os
+import platform
 
 XLA_FLAGS = (
     # LLVM otherwise unrolls the loop over a batch of 32 before it vectorises, and leaves scalar code.
     "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling",
     "--xla_cpu_prefer_vector_width=512",
 )
+
+
+def set_flags() -> None:
+    os.environ["XLA_FLAGS"] = " ".join([*XLA_FLAGS, os.environ.get("XLA_FLAGS", "")])
+    # TensorFlow leaves oneDNN off on most processors without AVX-512, where it is still twice as fast.
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

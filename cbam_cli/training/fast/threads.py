@@ -10,10 +10,12 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 
-def side_by_side(function: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
-    """In order. The first call is made alone, since it may trace; few answers wait at a time."""
+def side_by_side(
+    function: Callable[[Item], Answer], items: Sequence[Item], is_traced: bool = False
+) -> Iterator[Answer]:
+    """In order. A call that may trace is made alone, and few answers wait at a time."""
     threads = tf.config.threading.get_inter_op_parallelism_threads()
-    alone = len(items) if threads <= 1 else 1
+    alone = len(items) if threads <= 1 else int(not is_traced)
     yield from map(function, items[:alone])
     with ThreadPoolExecutor(max(1, threads)) as pool:
         for start in range(alone, len(items), 4 * max(1, threads)):

@@ -1,0 +1,50 @@
+"""Attention blocks on channels-last maps, in the forms that a CPU computes fastest."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import keras
+import tensorflow as tf
+
+from cbam_cli.layers.attention import Attention
+from cbam_cli.layers.layout import Layout, Tensor
+from cbam_cli.training.fast.batch_last import BATCH_LAST, supports_block
+from cbam_cli.training.fast.xla_layout import XlaLayout
+
+HEAD_LAYERS = (keras.layers.GlobalAveragePooling2D, keras.layers.Flatten, keras.layers.Dense)
+SWAP = (3, 1, 2, 0)  # between channels last and the batch last, either way
+
+
+class Banded(Layout):
+    def conv(self, layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
+        """oneDNN pads a lone filter to the width of its vectors, and XLA's convolution is slower still."""
+        if features.shape[3] > 2:
+            return layer(features)
+        return tf.transpose(BATCH_LAST.conv(layer, tf.transpose(features, SWAP)), SWAP)
+
+
+class BandedInXla(Banded, XlaLayout):
+    pass
+
+
+def is_head(model: keras.Model) -> bool:
+    """Whether it has only blocks and a classifier, as after a frozen network. XLA is quickest for that."""
+    return all(type(layer) in HEAD_LAYERS or supports_block(layer) for layer in model.layers[1:])
+
+
+@contextmanager
+def fast_blocks(model: keras.Model, use_xla: bool) -> Iterator[None]:
+    """For tracing."""
+    blocks = [layer for layer in model.layers if supports_block(layer)]
+    for block in blocks:
+        block.call = partial(_attended, block, BandedInXla() if use_xla else Banded())
+    try:
+        yield
+    finally:
+        for block in blocks:
+            del block.call
+
+
+def _attended(block: Attention, layout: Layout, features: Tensor, training: bool = False) -> Tensor:
+    return block.attend(features, layout, training)

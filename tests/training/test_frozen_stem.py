@@ -1,0 +1,70 @@
+"""A frozen stem's kept features against the whole network, and the cache that holds them."""
+
+import keras
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from cbam_cli.data.dataset import Dataset, Split
+from cbam_cli.data.weights import Weights
+from cbam_cli.system import cache
+from cbam_cli.training import session as sessions
+from cbam_cli.training.devices import Device
+from cbam_cli.training.fast.frozen_stem import Features
+from tests.helpers import configured
+from tests.models.timm_weights import made_up_weights
+
+IMAGES = np.random.default_rng(0).integers(256, size=(24, 40, 36, 1), dtype="uint8")
+FROZEN = "model.backbone=resnet18 model.freeze=all attention.place=stage attention.stages=4"
+RECIPE = "train.optimizer=sgd train.batch_size=8 train.augment=flip,flip-vertical attention.start=usual"
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path)
+
+
+def trained(sets, weights):
+    dataset = Dataset(["a", "b"], Split(IMAGES, np.arange(24) % 2), {}, digest="noise")
+    rows = {"train": np.arange(2, 18), "test": np.arange(18, 24)}
+    with sessions.Session(configured(sets), dataset, rows, Device("cpu", "", 1), weights) as session:
+        session.train_epoch(1, lambda _: None)
+        return session.splits["test"].images.shape[1:], session.logits("test", 1)
+
+
+@pytest.mark.parametrize(("block", "shape"), [("se", (1, 1, 512)), ("cbam", (2, 2, 512))])
+def test_kept_features_train_as_the_whole_network_does(monkeypatch, block, shape):
+    weights = Weights("w", "made up", safetensors.numpy.save(made_up_weights("resnet18")))
+    sets = f"{FROZEN} {RECIPE} attention={block}"
+    inputs, logits = trained(sets, weights)
+    assert inputs == shape
+    np.testing.assert_array_equal(trained(sets, weights)[1], logits)  # as a second fold would start
+    for name, value in {"last_frozen": lambda _: None, "_programs": {}, "_starts": {}}.items():
+        monkeypatch.setattr(sessions, name, value)
+    inputs, expected = trained(sets, weights)
+    assert inputs == (40, 36, 1)
+    np.testing.assert_allclose(logits, expected, atol=1e-3 * np.abs(expected).max())
+
+
+def test_features_are_the_same_when_kept_damaged_or_without_room(tmp_path, monkeypatch):
+    inputs = keras.Input(IMAGES.shape[1:])
+    stem = keras.Model(inputs, keras.layers.Conv2D(3, 3, 2)(inputs))
+    rows, flips = np.array([20, 3, 7]), np.array([[0, 1], [0, 0], [0, 1]], bool)
+
+    def read(key="first"):
+        features = Features(stem, IMAGES, np.arange(1, 24), [1], True, [key])
+        return features[features.indices(rows, flips)]
+
+    first = read()
+    flipped = np.where(flips[:, 1, None, None, None], IMAGES[rows, :, ::-1], IMAGES[rows])
+    np.testing.assert_allclose(first, stem(flipped / np.float32(255)), atol=1e-5)
+    for path in tmp_path.rglob("*.npy"):
+        path.write_bytes(path.read_bytes()[:-1])
+    np.testing.assert_array_equal(read(), first)
+    with monkeypatch.context() as patch:
+        patch.setenv("CBAM_CACHE_GB", "0")
+        np.testing.assert_array_equal(read("no room"), first)
+
+    stem.set_weights([2 * each for each in stem.get_weights()])
+    np.testing.assert_array_equal(read(), first)  # so they were read, and not computed
+    np.testing.assert_allclose(read("other weights"), 2 * first, atol=1e-5)
