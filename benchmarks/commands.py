@@ -54,13 +54,9 @@ def commands(bench: Bench) -> None:
 
 
 def large(bench: Bench) -> None:
-    random, photos = np.random.default_rng(0), bench.scratch / "photos"
-    for index in range(5000):
-        (photos / str(index % 10)).mkdir(parents=True, exist_ok=True)
-        blurred = Image.fromarray(random.integers(256, size=(56, 56, 3), dtype=np.uint8)).resize((224, 224))
-        blurred.save(photos / str(index % 10) / f"{index}.jpg", quality=90)
+    photos = bench.photos(5000)
     started, cpu = time.perf_counter(), time.process_time()
-    load(Source("", str(photos)))
+    load(Source("", str(photos)), is_audit=True)  # which never takes them from the cache
     seconds = time.perf_counter() - started
     rows = [
         [

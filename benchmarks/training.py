@@ -8,6 +8,7 @@ from benchmarks.measure import ROOT, Bench, Measurement, print_table, spread
 
 COMBINATION = ["attention.pooling=combination"]
 BOTH = [*COMBINATION, "attention.spatial=true"]
+CORES = {"one core": 0, "all cores": None}
 SUBSET = 24_000
 WIDE = {
     **{pooling: ([f"attention.pooling={pooling}"], SUBSET) for pooling in ("none", "max", "avg")},
@@ -28,12 +29,13 @@ WIDE = {
 
 
 def in_turns(
-    bench: Bench, contenders: list[str], sets: list[str], count: int, rounds: int
+    bench: Bench, contenders: list[str], sets: list[str], count: int, rounds: int, core: int | None = None
 ) -> dict[str, list[Measurement]]:
+    contenders = [each for each in contenders if each == "cbam" or not bench.peers or each in bench.peers]
     results: dict[str, list[Measurement]] = {contender: [] for contender in contenders}
     for _ in range(rounds):
         for contender in contenders:
-            results[contender].append(bench.train(contender, sets, count))
+            results[contender].append(bench.train(contender, sets, count, core))
     return results
 
 
@@ -71,7 +73,7 @@ def study(bench: Bench) -> None:
     )
     rows = [["cbam", f"{ours.seconds:.0f}", "1.0×"]]
     variants = [each["config"]["attention"] for each in json.loads(ours.stdout)["variants"]]
-    for peer in ("torch.compile", "JAX"):
+    for peer in bench.peers or ("torch.compile", "JAX"):
 
         def on_core(core: int, peer: str = peer) -> float:
             total = 0.0
@@ -113,9 +115,16 @@ def layers(bench: Bench) -> None:
 
 
 def deep(bench: Bench) -> None:
+    contenders = ["cbam", "PyTorch", "torch.compile", "Keras with oneDNN", "tuned Keras"]
     for backbone, block in (("convnet", ["attention.pooling=avg"]), ("resnet", BOTH)):
-        sets = [*block, f"model.backbone={backbone}", "train.batch_size=64", "train.epochs=3"]
-        results = in_turns(
-            bench, ["cbam", "stock Keras", "tuned Keras", "PyTorch"], sets, 3_200, bench.rounds
-        )
-        print_ranking(f"A steady epoch of {backbone}, on 3,200 images", results, "epoch")
+        sets = [*block, f"model.backbone={backbone}", "train.batch_size=64", "train.epochs=2"]
+        for cores, core in CORES.items():
+            results = in_turns(bench, contenders, sets, 1_920, bench.rounds, core)
+            print_ranking(f"A steady epoch of {backbone}, on 1,920 images and {cores}", results, "epoch")
+
+
+def pretrained(bench: Bench) -> None:
+    sets = ["attention=none", "model.backbone=resnet18", "data.size=224", "train.epochs=2"]
+    for cores, core in CORES.items():
+        results = in_turns(bench, ["cbam", "PyTorch", "torch.compile"], sets, 64, bench.rounds, core)
+        print_ranking(f"Two steady steps of ResNet-18 at 224×224, on {cores}", results, "epoch")

@@ -73,6 +73,16 @@ def shared_settings(specs: Sequence[Spec]) -> list[str]:
     return _terms(specs[0], specs[0].settings.keys() - _differing(specs) - implied - {"study.tune"})
 
 
+def family_terms(family: Sequence[Spec], everyone: Sequence[Spec]) -> list[str]:
+    """The terms in a family's labels that are the same in all its rows, and are not of attention."""
+    differing = _differing(everyone)
+    keys = [key for key in family[0].settings if key in differing]
+    shared = {key for key in keys if not key.startswith("attention.") and key != "data.name"} - _differing(
+        family
+    )
+    return [term for key, term in zip(keys, _terms(family[0], differing), strict=True) if key in shared]
+
+
 def _implied(spec: Spec) -> set[str]:
     """The keys whose values the block's label or the table's title gives away."""
     keys = ["block"]

@@ -3,7 +3,7 @@
 import itertools
 import statistics
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,6 +39,10 @@ class Row:
     @property
     def spec(self) -> Spec:
         return self.variant.spec
+
+    def asking(self, metric: str) -> "Row":
+        """The same runs under another metric, and with no verdict."""
+        return replace(self, question=replace(self.question, metric=metric), judgement=Judgement("untested"))
 
     @cached_property
     def runs(self) -> list[StoredRun]:
@@ -160,10 +164,11 @@ class Row:
 
 
 def row_named(rows: list[Row], wanted: str, role: str) -> Row | None:
-    """By label or id; failing that by name; failing that by the start of a label or an id."""
+    """By label or id; then by name, or by what a name stands for; then by the start of a label or an id."""
     for matches in (
         [row for row in rows if wanted in (row.label, row.spec.id)],
         [row for row in rows if wanted in row.variant.aliases],
+        [row for row in rows if wanted == row.details],
         [row for row in rows if f"{row.label} ".lower().startswith(f"{wanted} ".lower())],
         [row for row in rows if len(wanted) >= 4 and row.spec.digest.startswith(wanted)],
     ):

@@ -10,7 +10,7 @@ from typing import Any
 from cbam_cli.analysis.comparison import Group, compared, labelled
 from cbam_cli.analysis.question import Question
 from cbam_cli.api import options
-from cbam_cli.api.comparison import Comparison
+from cbam_cli.api.comparison import FILES, Comparison
 from cbam_cli.config.loading import Written
 from cbam_cli.config.matching import Where
 from cbam_cli.config.schema import Settings
@@ -21,7 +21,10 @@ from cbam_cli.execution.plan import Plan
 from cbam_cli.execution.rescoring import rescore_if_possible
 from cbam_cli.execution.resolving import Resolver
 from cbam_cli.report import listings
+from cbam_cli.report.columns import known_columns
+from cbam_cli.report.comparison_tables import sort_rows
 from cbam_cli.report.display import listening
+from cbam_cli.report.file_names import REPORT
 from cbam_cli.report.presentation import known_format
 from cbam_cli.runs.identity import fingerprint
 from cbam_cli.system.files import require_writable
@@ -41,6 +44,8 @@ def compare(
     metric: str = Question.metric,
     split: str = Question.split,
     epoch: int | None = None,
+    columns: str | Iterable[str] | None = None,
+    sort: str | None = None,
     report: bool = False,
     dry_run: bool = False,
     jobs: int | None = None,
@@ -64,7 +69,9 @@ def compare(
         baseline: The label or id of the row to test the others against.
         margin: The largest difference that counts as none, in points.
         metric, split, epoch: The score to compare, the images it is taken on, and when.
-        report: Also write report.html and its figures.
+        columns: The main table's columns, such as `"score,diff,auroc,params"`.
+        sort: The column to order the rows by. A leading `-` puts the largest first; scores come best first.
+        report: Also write report.html, and a paper's tables, figures and methods.
         dry_run: Train nothing, and return a listing of what would train.
         jobs: How many runs train at once. By default, as many as fit.
         cluster: A Dask scheduler's address or file.
@@ -89,6 +96,10 @@ def compare(
             )
         named = plan.baseline if baseline is None else str(baseline)
         question = Question(*asked, named, baseline_may_be_absent=bool(filters) and baseline is None)
+        specs = [each.spec for each in plan.variants]
+        typed = [name for each in options.several(columns) for name in str(each).split(",")]
+        shown = known_columns("--columns", ["variant", *typed] if typed else [], specs)
+        order = known_columns("--sort", [] if sort is None else [str(sort).removeprefix("-")], specs)
         result: Comparison | listings.Listing
         if dry_run:
             result = listings.dry_run(labelled(plan.variants, question), plan.jobs())
@@ -100,11 +111,24 @@ def compare(
             rescore_if_possible(
                 (run for each in plan.variants for run in each.runs.values()), resolver.plugins, listener
             )
-            result = Comparison(_scored(plan, question), folder, plan.blocked + failures)
-            repeated = {"set": [setting_text(key, value) for key, value in changes.items()], "where": filters}
-            repeated |= {"seeds": options.several(seeds), "runs": options.several(runs)}
-            command = _command(inputs, question, repeated | {"plugin": options.several(plugin)})
-            result._save(command if report else None, listener)
+            groups = _scored(plan, question)
+            if order:
+                sort_rows(groups, order[0], descending=str(sort).startswith("-"))
+            result = Comparison(groups, folder, plan.blocked + failures, shown)
+            result._save()
+            if report:
+                repeated = {
+                    "set": [setting_text(key, value) for key, value in changes.items()],
+                    "where": filters,
+                }
+                given = {"seeds": seeds, "runs": runs, "plugin": plugin, "columns": columns, "sort": sort}
+                command = _command(
+                    inputs, question, repeated | {key: options.several(each) for key, each in given.items()}
+                )
+                result._report(command, device, resolver.plugins, listener)
+            listener(
+                Notice(f"saved {folder / (REPORT if report else FILES['markdown'])} and the files beside it")
+            )
     result.format = format
     return result
 

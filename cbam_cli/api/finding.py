@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, overload
+from typing import overload
 
 from cbam_cli.analysis.comparison import labelled
 from cbam_cli.analysis.question import Question
@@ -14,6 +14,7 @@ from cbam_cli.errors import InputError
 from cbam_cli.events import Listener, Notice
 from cbam_cli.plugins.source_files import Plugin
 from cbam_cli.report import listings
+from cbam_cli.report.columns import in_order
 from cbam_cli.report.display import listening
 from cbam_cli.runs.reading import RESULT, read_run
 from cbam_cli.runs.records import StoredRun
@@ -152,9 +153,4 @@ def _sorted(rows: list[Row], order: str) -> list[Row]:
     ):
         raise InputError(f"--sort must be a config key, or one of {', '.join(SORT_COLUMNS)}; not {order!r}")
 
-    def rank(row: Row) -> tuple[Any, ...]:
-        return (0, values[row]) if isinstance(values[row], int | float) else (1, str(values[row]))
-
-    known = [row for row in rows if values[row] is not None]
-    descending = order.startswith("-") or key == "mean"
-    return sorted(known, key=rank, reverse=descending) + [row for row in rows if values[row] is None]
+    return in_order(rows, list(values.values()), descending=order.startswith("-") or key == "mean")

@@ -13,6 +13,7 @@ from cbam_cli.execution.rescoring import predictions_of
 from cbam_cli.execution.setup import Setup
 from cbam_cli.execution.stored_data import as_trained, stored_data
 from cbam_cli.execution.worker import Worker
+from cbam_cli.report.file_names import MOST_CLASSES
 from cbam_cli.report.presentation import Presentable
 from cbam_cli.report.run_tables import gate_table, layer_table
 from cbam_cli.runs.model_file import model_files
@@ -48,13 +49,22 @@ class Inspection(Presentable):
                 {key: each for key, each in vars(gate).items() if key != "by_class"} for gate in found.gates
             ],
             "accuracy_without_gates": found.accuracy_without_gates,
-            "confusion": found.confusion.tolist(),
+            "confusion": _confusion(found, len(self._run.result.data.classes)),
             "run": str(self._run.folder),
             "figures": [*map(str, self.figures)],
         }
 
     def _pictures(self) -> list[bytes]:
         return [figure.read_bytes() for figure in self.figures]
+
+
+def _confusion(found: "Examination", classes: int) -> list[list[int]] | None:
+    if classes > MOST_CLASSES:
+        return None
+    counts = [[0] * classes for _ in range(classes)]
+    for label, guess in found.answers.tolist():
+        counts[label][guess] += 1
+    return counts
 
 
 def show(run: StoredRun, setup: Setup, changes: Settings, listener: Listener) -> Inspection:

@@ -44,7 +44,18 @@ def compare(
     epoch: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Judge the runs at this epoch.")
     ] = None,
-    report: Annotated[bool, typer.Option("--report", help="Also write report.html and its figures.")] = False,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="The table's columns, such as score,diff,auroc,params."),
+    ] = None,
+    sort: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Order the rows. Scores come best first; -COLUMN descends."),
+    ] = None,
+    report: Annotated[
+        bool,
+        typer.Option("--report", help="Also write report.html, and a paper's tables, figures and methods."),
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List what would train and what is finished.")
     ] = False,
@@ -74,6 +85,8 @@ def compare(
         metric=metric,
         split=split,
         epoch=epoch,
+        columns=columns,
+        sort=sort,
         report=report,
         dry_run=dry_run,
         jobs=jobs,

@@ -3,14 +3,18 @@
 import io
 import os
 import sys
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from cbam_cli.events import Notice
-from cbam_cli.text.tables import Table, as_plain
+from cbam_cli.text.tables import Table, as_plain, panels_within
+from cbam_cli.text.widths import screen_width
 from cbam_cli.text.words import printable
 
 if TYPE_CHECKING:
     from cbam_cli.report.presentation import Presentable
+
+MOST_TEXT = 22  # columns of the screen for one of text, unless the screen is wide
 
 
 def prepare_streams() -> None:
@@ -64,35 +68,24 @@ def _draw(table: Table) -> None:
 
     screen = Console(markup=False, emoji=False, highlight=False)
     screen.print(printable(table.title), style="bold")
-    for columns in _panels(table, screen.width):
-        drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-        for index in columns:
-            is_text = index in table.text_columns
-            drawn.add_column(
-                table.header[index],
-                justify="left" if is_text else "right",
-                overflow="fold",
-                no_wrap=not is_text,
-            )
-        for row in table.rows:
-            drawn.add_row(*(printable(row[index]) for index in columns))
-        screen.print(drawn, "")
+    widths = [max(map(screen_width, column)) for column in zip(table.header, *table.rows, strict=True)]
+    for index in table.text_columns if table.rows else ():
+        widths[index] = min(widths[index], max(MOST_TEXT, screen.width - 58))
+    # Headings cut the table into parts, whose fixed widths keep them in line.
+    parts = list(pairwise(sorted({0, *table.headings, len(table.rows)})))
+    for columns in panels_within([width + 2 for width in widths], screen.width + 2):
+        for start, end in [(0, 0), *parts] if table.headings else parts:
+            drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+            drawn.show_header = not table.headings or start == end
+            for index in columns:
+                justify: Literal["left", "right"] = "left" if index in table.text_columns else "right"
+                drawn.add_column(table.header[index], justify=justify, overflow="fold", width=widths[index])
+            for row in table.rows[start:end]:
+                drawn.add_row(*(printable(row[index]) for index in columns))
+            if not drawn.show_header and start in table.headings:
+                screen.print(printable(table.headings[start]), style="italic underline")
+            screen.print(drawn)
+        screen.print()
     for text, style in [(table.summary, "bold"), *((note, "dim") for note in table.notes)]:
         if text:
             screen.print(printable(text), style=style)
-
-
-def _panels(table: Table, width: int) -> list[list[int]]:
-    """Columns that do not fit go on below, after the first column again, rather than being cut."""
-    if not table.rows:
-        return []
-    widths = [
-        min(max(map(len, column)), max(20, width - 58)) + 2
-        for column in zip(table.header, *table.rows, strict=True)
-    ]
-    panels = [[0]]
-    for index in range(1, len(widths)):
-        if len(panels[-1]) > 1 and sum(widths[each] for each in [*panels[-1], index]) - 2 > width:
-            panels.append([0])
-        panels[-1].append(index)
-    return panels

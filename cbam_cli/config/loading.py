@@ -19,7 +19,7 @@ Written = Path | dict[str, Any]  # a YAML file, or what one would hold
 
 @dataclass(frozen=True)
 class Cell:
-    name: str | None  # a study's name for the row; unlike `config.name`, no run stores it
+    name: str | None  # a study's name for the row
     config: Config
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from cbam_cli.config.schema import Data
 from cbam_cli.data.copies import copy_sets
+from cbam_cli.data.copy_counts import CopyCounts
 from cbam_cli.data.dataset import Dataset, Integers, Pixels
 from cbam_cli.data.fingerprints import fingerprints
 from cbam_cli.data.groups import groups_of
@@ -57,13 +58,7 @@ class Audit:
         for split, rows in self.rows.items():
             self._split_of[rows] = split
         self.sets = _copy_sets(self.dataset)
-
-    def copies_in_training(self, split: str) -> int:
-        rows = self.rows.get(split, np.arange(0))
-        return int(np.isin(self.sets[rows], self.sets[self.rows["train"]]).sum())
-
-    def repeats_within(self, split: str) -> int:
-        return len(self.rows[split]) - len(np.unique(self.sets[self.rows[split]]))
+        self.copies = CopyCounts.of(self.sets, self.dataset.everything.labels, self.rows)
 
     def pairs(self) -> list[Pair]:
         """Each copy with the first of its set: those with different labels first, then the leaks."""

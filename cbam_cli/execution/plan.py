@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from cbam_cli.config.loading import Written
@@ -82,10 +83,11 @@ class Plan:
         return job
 
     def _add_jobs(self, first: Job, seeds: Iterable[int], name: str | None) -> None:
+        first = replace(first, spec=first.spec.model_copy(update={"study_name": name}))
         for job in map(first.with_seed, seeds):
             if not self._wanted(job.spec.config):
                 continue
-            self.variants.of(job.spec, name)
+            self.variants.of(job.spec, name).is_asked_for = True
             try:
                 run = job.finished(self._listener)
             except InputError as error:

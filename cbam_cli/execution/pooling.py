@@ -2,11 +2,13 @@
 
 import statistics
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cbam_cli.config.schema import Data
-from cbam_cli.data.dataset import Dataset
+from cbam_cli.data.dataset import Dataset, Integers
 from cbam_cli.data.groups import groups_of, units_of
 from cbam_cli.data.splits import Partition
 from cbam_cli.metrics.tally import Floats, Tally
@@ -25,9 +27,8 @@ def pooled_answers(
         parts = [partition.rows[split] for partition in partitions]
         order = np.argsort(np.concatenate(parts), kind="stable")
         rows, by_fold = np.concatenate(parts)[order], [each[split] for each in logits]
-        first_row = dataset.given[split][0] if split in dataset.given and not data.folds else 0
         pooled[split] = Scored(
-            images=np.array(dataset.names)[rows] if dataset.names else rows - first_row,
+            images=image_names(dataset, data, split, rows),
             labels=dataset.everything.labels[rows],
             units=units[rows],
             groups=np.array(groups)[rows] if groups else None,
@@ -38,6 +39,12 @@ def pooled_answers(
             ],
         )
     return pooled
+
+
+def image_names(dataset: Dataset, data: Data, split: str, rows: Integers) -> NDArray[Any]:
+    if dataset.names:
+        return np.array(dataset.names)[rows]
+    return rows - (dataset.given[split][0] if split in dataset.given and not data.folds else 0)
 
 
 def pooled_history(folds: Sequence[Training], answers: dict[str, Scored], has_kept: bool) -> list[Epoch]:

@@ -9,7 +9,7 @@ from cbam_cli.errors import InputError, RunError
 from cbam_cli.events import Listener, Notice, Progress
 from cbam_cli.execution import tasks
 from cbam_cli.execution.setup import Setup
-from cbam_cli.execution.stored_data import as_trained, stored_data
+from cbam_cli.execution.stored_data import as_trained, is_at_hand, stored_data
 from cbam_cli.execution.worker import Worker
 from cbam_cli.plugins.source_files import Plugin
 from cbam_cli.runs.model_file import MODEL, model_files
@@ -39,7 +39,7 @@ def rescore_if_possible(runs: Iterable[StoredRun], plugins: tuple[Plugin, ...], 
     for alike in by_data.values():
         with suppress(InputError):
             data = stored_data(alike[0].result, {})
-            if _is_at_hand(data):
+            if is_at_hand(data):
                 rescore(alike, data, plugins, listener)
 
 
@@ -89,9 +89,3 @@ def rescore(runs: Sequence[StoredRun], data: Data, plugins: tuple[Plugin, ...], 
             except (InputError, RunError, OSError) as error:
                 listener(Notice(f"{run.folder} could not be scored image by image: {error}", "warning"))
             listener(Progress("scoring", "scoring earlier runs", done, len(runs)))
-
-
-def _is_at_hand(data: Data) -> bool:
-    from cbam_cli.data.named import REMOTES
-
-    return bool(data.path) or data.name not in REMOTES or REMOTES[data.name].is_cached()

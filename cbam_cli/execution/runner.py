@@ -10,7 +10,9 @@ import numpy as np
 
 from cbam_cli import __version__
 from cbam_cli.config.tuning import candidates
+from cbam_cli.data.copy_counts import CopyCounts
 from cbam_cli.data.dataset import Dataset
+from cbam_cli.data.groups import groups_of
 from cbam_cli.data.mark_style import MNIST_STYLE
 from cbam_cli.data.marks import background, style_of
 from cbam_cli.data.split_names import UNSPLIT
@@ -47,6 +49,10 @@ def make_run(
             return Outcome(run, reused=True)
         if device.warning:
             listener(Notice(device.warning, "warning"))
+        if job.spec.config.train.precision == "bfloat16" and not device.has_bfloat16:
+            listener(
+                Notice(f"the {device.hardware} seems to lack bfloat16, so float32 would be faster", "warning")
+            )
         listener(Notice(f"training on {device.name} ({device.hardware})"))
         attempt = Attempt(job.folder, job.spec, has_lock)
         try:
@@ -122,6 +128,11 @@ def _data_record(job: Job, dataset: Dataset, partitions: list[Partition]) -> Dat
         dropped=partitions[0].dropped,
         pixel_range=dataset.pixel_range,
         marks=MNIST_STYLE if job.source.name == "mnist" and not job.source.size else style_of(images),
+        given_counts={split: dataset.class_counts(each) for split, each in dataset.given.items()},
+        copies=None
+        if dataset.copies is None
+        else CopyCounts.of(dataset.copies, dataset.everything.labels, dataset.given),
+        groups=len(set(groups)) if (groups := groups_of(dataset, job.spec.config.data)) else None,
     )
 
 

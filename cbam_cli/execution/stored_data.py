@@ -1,5 +1,6 @@
 """Finds a finished run's images again, as it saw them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,11 +9,11 @@ from cbam_cli.config.overrides import anchored
 from cbam_cli.config.schema import Data, Settings
 from cbam_cli.data.source import Source
 from cbam_cli.errors import InputError
-from cbam_cli.events import Listener, Notice
+from cbam_cli.events import Listener, Notice, ignore
 from cbam_cli.runs.records import Result
 
 if TYPE_CHECKING:
-    from cbam_cli.data.dataset import Dataset
+    from cbam_cli.data.dataset import Dataset, Pixels
     from cbam_cli.data.splits import Partition
 
 MOVED_HINT = "If they have moved, add --set data.path=PLACE"
@@ -51,3 +52,25 @@ def as_trained(result: Result, data: Data, listener: Listener) -> tuple["Dataset
         listener(Notice(described(data, dataset, partitions[0])))
     images = all_fitted(dataset.everything.images, (height, width), channels)
     return replace(dataset, everything=Split(images, dataset.everything.labels)), partitions
+
+
+def is_at_hand(data: Data) -> bool:
+    from cbam_cli.data.named import REMOTES
+
+    return bool(data.path) or data.name not in REMOTES or REMOTES[data.name].is_cached()
+
+
+def scored_images(result: Result, split: str, names: Sequence[str | int]) -> "Pixels":
+    """By the names that a run's predictions give them."""
+    import numpy as np
+
+    from cbam_cli.execution.pooling import image_names
+
+    if not is_at_hand(data := stored_data(result, {})):
+        raise InputError(f"{data.name} has not been downloaded")
+    dataset, _ = as_trained(result, data, ignore)
+    rows = np.arange(len(dataset.everything))
+    row_of = dict(zip(image_names(dataset, data, split, rows).tolist(), rows.tolist(), strict=True))
+    if not row_of.keys() >= set(names):
+        raise InputError(f"{data.path}: its files have been renamed")
+    return dataset.everything.take(np.array([row_of[name] for name in names])).images

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from cbam_cli.events import Listener
 from cbam_cli.execution.job import Job, Outcome
 from cbam_cli.execution.setup import Setup
+from cbam_cli.training.trial import Trial, tried
 
 if TYPE_CHECKING:
     from cbam_cli.data.dataset import Dataset, Pixels, Subset
@@ -56,6 +57,21 @@ def find_devices(setup: Setup, listener: Listener) -> FoundDevices:
 
     device = setup.apply()
     return FoundDevices(device.name, device.warning, devices.gpu_names())
+
+
+def time_model(setup: Setup, listener: Listener, model: Path) -> tuple[float, str]:
+    """The seconds for an image, and on what."""
+    from cbam_cli.inspection.cost import inference_seconds
+    from cbam_cli.models.saved import open_model
+
+    device = setup.apply()
+    return inference_seconds(
+        open_model(model)
+    ), f"{'one core of ' if device.name == 'cpu' else ''}{device.hardware}"
+
+
+def try_device(setup: Setup, listener: Listener) -> Trial:
+    return tried(setup.apply())
 
 
 @lru_cache(100)  # the most folds

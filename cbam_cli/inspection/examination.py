@@ -12,7 +12,7 @@ from cbam_cli.inspection.findings import Examination, GateFinding, GateSamples, 
 from cbam_cli.inspection.gate_reader import GateReader
 from cbam_cli.inspection.grad_cam import grad_cam
 from cbam_cli.inspection.summary import optional
-from cbam_cli.metrics.tally import Floats, log_probabilities
+from cbam_cli.metrics.tally import Floats
 from cbam_cli.training.network import Network
 
 MISTAKES = 10
@@ -21,15 +21,11 @@ MISTAKES = 10
 def examine(model: keras.Model, train: Subset, test: Subset, listener: Listener) -> Examination:
     network, classes = Network(model), model.output.shape[-1]
     reader = GateReader(network)
-    logits, statistics = gates.watched(reader, test, classes)
-    guesses = logits.argmax(axis=1)
-    confusion = np.zeros((classes, classes), np.int64)
-    np.add.at(confusion, (test.labels, guesses), 1)
+    guesses, chances, statistics = gates.watched(reader, test, classes)
 
     wrong = np.flatnonzero(guesses != test.labels)
-    chances = log_probabilities(logits)[wrong, test.labels[wrong]]
     examples = gates.sample_rows(test.labels)
-    rows = np.concatenate([examples, wrong[np.argsort(chances, kind="stable")[:MISTAKES]]])
+    rows = np.concatenate([examples, wrong[np.argsort(chances[wrong], kind="stable")[:MISTAKES]]])
     pictured = test.take(rows)
     samples = GateSamples(pictured.images, pictured.labels, gates.gate_maps(reader, pictured.images))
 
@@ -39,9 +35,10 @@ def examine(model: keras.Model, train: Subset, test: Subset, listener: Listener)
         samples = replace(samples, grad_cam=grad_cam(model, samples.images, shown))
 
     def accuracy_with(fixed: dict[str, Floats]) -> float:
-        return float(np.mean(GateReader(network, fixed).logits(test.images).argmax(axis=1) == test.labels))
+        batches = GateReader(network, fixed).batches(test.images)
+        return float(np.mean(np.concatenate([logits.argmax(axis=1) for logits, _ in batches]) == test.labels))
 
-    on_training = gates.watched(reader, train, classes)[1] if statistics else {}
+    on_training = gates.watched(reader, train, classes).statistics if statistics else {}
     means = {name: each.mean[None] for name, each in on_training.items()}
     findings = [
         GateFinding(
@@ -68,7 +65,7 @@ def examine(model: keras.Model, train: Subset, test: Subset, listener: Listener)
             )
             for each in model.layers
         ],
-        confusion=confusion,
+        answers=np.stack([test.labels, guesses], axis=1),
         samples=samples,
         example_count=len(examples),
         guesses=guesses[rows],

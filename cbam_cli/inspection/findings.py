@@ -50,7 +50,7 @@ class GateFinding:
 @dataclass(frozen=True)
 class Examination:
     layers: list[LayerFinding]
-    confusion: NDArray[np.int64]  # (true class, guessed class)
+    answers: NDArray[np.int64]  # for each test image, its class and the one that was guessed
     samples: GateSamples  # an example of each class, then the worst mistakes
     example_count: int
     guesses: NDArray[np.int64]
@@ -59,12 +59,12 @@ class Examination:
 
     @property
     def accuracy(self) -> float:
-        return float(self.confusion.trace() / self.confusion.sum())
+        return float(np.mean(self.answers[:, 0] == self.answers[:, 1]))
 
 
 def merged(folds: Sequence[Examination]) -> Examination:
     """Figures over all the folds' test images. The layers and the pictures of gates are the first fold's."""
-    sizes = [int(each.confusion.sum()) for each in folds]
+    sizes = [len(each.answers) for each in folds]
 
     def mean(values: Iterable[float]) -> float:
         return float(np.average(list(values), weights=sizes))
@@ -85,6 +85,6 @@ def merged(folds: Sequence[Examination]) -> Examination:
                     **figures,
                 )
             )
-    confusion = np.sum([each.confusion for each in folds], axis=0)
+    answers = np.concatenate([each.answers for each in folds])
     without_gates = mean(each.accuracy_without_gates for each in folds)
-    return replace(folds[0], confusion=confusion, gates=gates, accuracy_without_gates=without_gates)
+    return replace(folds[0], answers=answers, gates=gates, accuracy_without_gates=without_gates)

@@ -1,5 +1,7 @@
 """Summaries of gates: whether they vary at all, and small pictures of them."""
 
+from typing import NamedTuple
+
 import keras
 import numpy as np
 
@@ -7,7 +9,7 @@ from cbam_cli.data.dataset import Images, Integers, Subset
 from cbam_cli.inspection.findings import GateMap
 from cbam_cli.inspection.gate_reader import GateReader
 from cbam_cli.inspection.receptive_fields import grid_of
-from cbam_cli.metrics.tally import Floats
+from cbam_cli.metrics.tally import Floats, log_probabilities
 
 INACTIVE_BELOW = 1e-6
 
@@ -57,17 +59,25 @@ class GateStatistics:
         )
 
 
-def watched(reader: GateReader, split: Subset, classes: int) -> tuple[Floats, dict[str, GateStatistics]]:
-    """The logits and each gate's statistics, from one pass."""
-    batches, statistics, start = [], {}, 0
+class Watched(NamedTuple):
+    guesses: Integers
+    chances: Floats  # the log probability of each image's true class
+    statistics: dict[str, GateStatistics]
+
+
+def watched(reader: GateReader, split: Subset, classes: int) -> Watched:
+    """In one pass. The logits are not kept, as there may be thousands of classes."""
+    guesses, chances, statistics, start = [], [], {}, 0
     for logits, gates in reader.batches(split.images):
-        batches.append(logits)
+        labels = split.labels[start : start + len(logits)]
+        guesses.append(logits.argmax(axis=1))
+        chances.append(log_probabilities(logits)[np.arange(len(labels)), labels])
         for name, gate in gates.items():
             if name not in statistics:
                 statistics[name] = GateStatistics(gate[0], classes)
-            statistics[name].add(gate, split.labels[start : start + len(gate)])
-        start += len(logits)
-    return np.concatenate(batches), statistics
+            statistics[name].add(gate, labels)
+        start += len(labels)
+    return Watched(np.concatenate(guesses), np.concatenate(chances), statistics)
 
 
 def inactive_gates(reader: GateReader, images: Images) -> list[str]:
@@ -106,5 +116,6 @@ def gate_maps(reader: GateReader, images: Images, whole: keras.Model | None = No
 
 
 def sample_rows(labels: Integers, most: int = 10) -> Integers:
-    """The first image of each class: the same images for every run on these data."""
-    return np.unique(labels, return_index=True)[1][:most]
+    """The first images of each class: the same for every run on these data."""
+    classes = np.unique(labels)[:most]
+    return np.concatenate([np.flatnonzero(labels == each)[: max(1, 8 // len(classes))] for each in classes])

@@ -33,7 +33,7 @@ class Tally:
         logits: Callable[[], Floats],
         units: Integers | None = None,
     ) -> None:
-        self._labels, self._guesses, self._classes = labels, guesses, classes
+        self._labels, self.guesses, self._classes = labels, guesses, classes
         self._logits, self._units = logits, units
 
     @classmethod
@@ -46,7 +46,7 @@ class Tally:
 
     @cached_property
     def right(self) -> Any:
-        return self._total(self._guesses == self._labels)
+        return self._total(self.guesses == self._labels)
 
     @cached_property
     def loss(self) -> Any:
@@ -54,7 +54,7 @@ class Tally:
 
     @cached_property
     def hits(self) -> Any:
-        return self._by_class(self._labels, self._guesses == self._labels)
+        return self._by_class(self._labels, self.guesses == self._labels)
 
     @cached_property
     def actual(self) -> Any:
@@ -62,7 +62,7 @@ class Tally:
 
     @cached_property
     def predicted(self) -> Any:
-        return self._by_class(self._guesses)
+        return self._by_class(self.guesses)
 
     @cached_property
     def ordered_pairs(self) -> Any:
@@ -97,6 +97,19 @@ class Tally:
         values = metric.function(self)
         values = values - np.mean(values, where=~np.isnan(values))
         return np.asarray(np.where(np.isnan(values), 0, values) * np.sqrt(1 - 1 / len(values)))
+
+    def class_scores(self) -> dict[str, Floats]:
+        """Each class against the rest; NaN if undefined. Precision is 0 for a class that is never guessed."""
+        others, is_met = self.count - self.actual, self.actual + self.predicted > 0
+        with np.errstate(invalid="ignore"):
+            return {
+                "accuracy": 1 - (self.actual + self.predicted - 2 * self.hits) / self.count,
+                "precision": self.hits / np.maximum(self.predicted, is_met),
+                "recall": self.hits / self.actual,
+                "specificity": (others - self.predicted + self.hits) / others,
+                "F1": 2 * self.hits / (self.actual + self.predicted),
+                "AUROC": self.ordered_pairs / (self.actual * others),
+            }
 
     def class_accuracies(self) -> list[float | None]:
         pairs = zip(self.hits.tolist(), self.actual.tolist(), strict=True)

@@ -39,9 +39,20 @@ BLOCKS.add(
     ),
     base=Cbam,
 )
-BLOCKS.add("eca", BuiltIn("layers.eca.ECA", kernel_size=Kernel))
-BLOCKS.add("coordinate", BuiltIn("layers.coordinate.CoordinateAttention", reduction=Reduction))
-BLOCKS.add("simam", BuiltIn("layers.simam.SimAM", epsilon=Positive), has_start=False)
+BLOCKS.add("eca", BuiltIn("layers.eca.ECA", kernel_size=Kernel), title="ECA", reference="wang2020eca")
+BLOCKS.add(
+    "coordinate",
+    BuiltIn("layers.coordinate.CoordinateAttention", reduction=Reduction),
+    title="coordinate attention",
+    reference="hou2021coordinate",
+)
+BLOCKS.add(
+    "simam",
+    BuiltIn("layers.simam.SimAM", epsilon=Positive),
+    title="SimAM",
+    reference="yang2021simam",
+    has_start=False,
+)
 BLOCKS.add(
     "bam",
     BuiltIn(
@@ -50,10 +61,21 @@ BLOCKS.add(
         dilation=OneToEight,
         combine=Annotated[Literal["product", "sum"], ANY_SPELLING],
     ),
+    title="BAM",
+    reference="park2018bam",
 )
-BLOCKS.add("triplet", BuiltIn("layers.triplet.TripletAttention", kernel_size=Kernel))
 BLOCKS.add(
-    "global-context", BuiltIn("layers.global_context.GlobalContext", reduction=Reduction), has_start=False
+    "triplet",
+    BuiltIn("layers.triplet.TripletAttention", kernel_size=Kernel),
+    title="triplet attention",
+    reference="misra2021triplet",
+)
+BLOCKS.add(
+    "global-context",
+    BuiltIn("layers.global_context.GlobalContext", reduction=Reduction),
+    title="global context",
+    reference="cao2019gcnet",
+    has_start=False,
 )
 BLOCKS.add(
     "gather-excite",
@@ -62,10 +84,16 @@ BLOCKS.add(
         extent=Annotated[Literal[2, 4, 8, 16, "global"], ANY_SPELLING],
         mlp=Flag,
     ),
+    title="gather-excite",
+    reference="hu2018gather",
 )
 
 BACKBONES.add(
-    "tiny", BuiltIn("models.backbones.tiny.tiny", width=Width), stage_count=lambda _: 1, is_small=True
+    "tiny",
+    BuiltIn("models.backbones.tiny.tiny", width=Width),
+    title="one strided 3×3 convolution",
+    stage_count=lambda _: 1,
+    is_small=True,
 )
 BACKBONES.add(
     "convnet",
@@ -76,11 +104,14 @@ BACKBONES.add(
         dropout=Fraction,
         stem_stride=OneToEight,
     ),
+    title="a plain convolutional network",
     stage_count=lambda model: model.depth,
 )
 BACKBONES.add(
     "resnet",
     BuiltIn("models.backbones.resnet.resnet", width=Width, depth=ResnetDepth, stem_stride=OneToEight),
+    title="a CIFAR-style ResNet",
+    reference="he2016resnet",
     stage_count=lambda _: 3,
     has_units=True,
 )
@@ -104,6 +135,8 @@ for depth, pins in RESNETS.items():
     BACKBONES.add(
         f"resnet{depth}",
         BuiltIn("models.backbones.imagenet_resnet.resnet", depth, weights=WeightsChoice, freeze=Freeze),
+        title=f"ResNet-{depth}",
+        reference="he2016resnet",
         stage_count=lambda _: 4,
         has_units=True,
         published=Published(f"timm/resnet{depth}.tv_in1k", *pins, "BSD-3-Clause"),
@@ -111,6 +144,8 @@ for depth, pins in RESNETS.items():
 BACKBONES.add(
     "mobilenetv2",
     BuiltIn("models.backbones.mobilenet.mobilenetv2", weights=WeightsChoice, freeze=Freeze),
+    title="MobileNetV2",
+    reference="sandler2018mobilenet",
     stage_count=lambda _: 7,
     has_units=True,
     published=Published(

@@ -22,6 +22,8 @@ class Entry:
     name: str
     code: BuiltIn | Imported
     base: type[Section]
+    title: str = ""  # in a methods paragraph
+    reference: str | None = None  # its paper's key in report/references.bib
     stage_count: Callable[[Any], int] | None = None  # a backbone's, if its settings can tell
     is_small: bool = False  # a backbone that trains fastest on one thread, with the batch last
     has_units: bool = False  # a backbone with residual units, where its blocks go unless told otherwise

@@ -4,20 +4,19 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from cbam_cli.data.audit import Audit
-from cbam_cli.report.drawing import wrapped
 from cbam_cli.report.gate_sheet import Sheet
+from cbam_cli.text.widths import wrapped
 
 COLUMNS = 6
 MOST_CLASSES = 12
 MOST_PAIRS = 9  # of each kind
-NAME_WIDTH = 19
 
 
 def audit_figure(audit: Audit) -> Figure:
     sheet, dataset, train = Sheet(columns=COLUMNS, margin=1.3), audit.dataset, audit.rows["train"]
 
     def name_of(row: int) -> str:
-        return _short(dataset.name_of(row).rpartition("/")[2])
+        return dataset.name_of(row).rpartition("/")[2]
 
     def draw(label: str, rows: list[int], captions: list[str]) -> None:
         sheet.images([audit.preview(row) for row in rows], captions, label)
@@ -47,7 +46,7 @@ def audit_figure(audit: Audit) -> Figure:
             draw(
                 "",
                 rows,
-                [f"{audit.split_of(row)}\n{_short(audit.class_of(row))}\n{name_of(row)}" for row in rows],
+                [f"{audit.split_of(row)}\n{audit.class_of(row)}\n{name_of(row)}" for row in rows],
             )
     if not kinds:
         sheet.heading("No copies were found")
@@ -56,7 +55,3 @@ def audit_figure(audit: Audit) -> Figure:
 
 def _evenly(items: list[int], most: int) -> list[int]:
     return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
-
-
-def _short(text: str) -> str:
-    return wrapped(text if len(text) <= NAME_WIDTH else f"…{text[1 - NAME_WIDTH :]}", 99, 1)

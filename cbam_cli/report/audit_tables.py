@@ -6,7 +6,7 @@ from cbam_cli.data.audit import Audit
 from cbam_cli.data.split_names import UNSPLIT
 from cbam_cli.report.run_notes import best_guess
 from cbam_cli.text.tables import Table
-from cbam_cli.text.words import dimensions, listed, percent, plural
+from cbam_cli.text.words import capitalised, dimensions, listed, percent, plural
 
 MOST_LISTED = 5
 
@@ -26,9 +26,9 @@ def document_of(audit: Audit) -> dict[str, Any]:
         "depths": dict(findings.depths.most_common()) or {"8-bit": len(dataset.everything)},
         "pixel_range": dataset.pixel_range and list(dataset.pixel_range),
         "unreadable": list(findings.unreadable),
-        "copies": {split: audit.copies_in_training(split) for split in ("test", "validation")},
-        "repeats": {split: audit.repeats_within(split) for split in audit.rows},
-        "conflicts": len({pair.first for pair in pairs if pair.labels_differ}),
+        "copies": {split: audit.copies.in_training.get(split, 0) for split in ("test", "validation")},
+        "repeats": audit.copies.repeats,
+        "conflicts": audit.copies.conflicts,
         "groups": len(set(audit.groups)) if audit.groups else None,
         "dropped": audit.dropped,
         "guess": {"class": dataset.classes[largest], "accuracy": share},
@@ -64,7 +64,7 @@ def table_of(audit: Audit, document: dict[str, Any]) -> Table:
         )
     elif UNSPLIT in audit.dataset.given:
         notes.append("The data have no test set, so this is the fixed 80/20 split that training makes.")
-    notes += [f"{remark[0].upper()}{remark[1:]}." for remark in document["remarks"]]
+    notes += [f"{capitalised(remark)}." for remark in document["remarks"]]
     if repeats := [f"{count:,} in {split}" for split, count in document["repeats"].items() if count]:
         notes.append(f"Images that repeat another in their own split: {listed(repeats)}. They stay.")
     if document["conflicts"]:

@@ -1,20 +1,25 @@
 """A comparison as tables for people, and as plain data for programs."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from cbam_cli.analysis.comparison import Group
+from cbam_cli.analysis.labels import family_terms
 from cbam_cli.analysis.rows import Row
+from cbam_cli.metrics import METRICS
 from cbam_cli.report import notes, sentences
+from cbam_cli.report.columns import IN_PRINT, ON_SCREEN, column, extra, in_order
 from cbam_cli.text.tables import Table
-from cbam_cli.text.words import percent, setting_text
+from cbam_cli.text.words import capitalised, plural, setting_text, value_text
 
 CSV_COLUMNS = (
     *("variant", "id", "data", "runs", "mean", "sd", "train_accuracy", "difference", "ci_low", "ci_high"),
     *("p_adjusted", "verdict", "seeds_needed", "parameters", "multiply_adds", "train_seconds", "inactive"),
     *("error", "baseline", "baseline_id", "covers", "test_size", "advice", "tuned"),
 )
-TEXT_COLUMNS = ("variant", "settings", "verdict", "against", "tuned")
 
 
 def document_of(groups: Sequence[Group]) -> dict[str, Any]:
@@ -46,38 +51,117 @@ def document_of(groups: Sequence[Group]) -> dict[str, Any]:
     }
 
 
-def csv_rows(document: dict[str, Any]) -> list[dict[str, Any]]:
-    rows = []
-    for row in document["variants"]:
-        tuned = " ".join(setting_text(*each) for each in (row["tuned"] or {}).items())
-        rows.append({key: row.get(key) for key in CSV_COLUMNS} | {"tuned": tuned})
+def csv_rows(
+    groups: Sequence[Group], document: dict[str, Any], columns: Sequence[str]
+) -> list[dict[str, Any]]:
+    keys = [key for name in columns for key in column(name).keys] or CSV_COLUMNS
+    rows = [_values(row, group, keys) for group in groups for row in group.rows]
     for failure in document["failed"]:
         known = {key: failure[key] for key in ("variant", "id", "data")} | {"verdict": failure["status"]}
-        rows.append(
-            dict.fromkeys(CSV_COLUMNS) | known | {"error": f"seed {failure['seed']}: {failure['error']}"}
-        )
+        known["error"] = f"seed {failure['seed']}: {failure['error']}"
+        rows.append({key: known.get(key) for key in keys})
     return rows
 
 
-def table_of(group: Group) -> Table:
-    has_families = len({row.baseline for row in group.rows}) > 1
-    question, rows = group.question, [_cells(row, has_families) for row in group.rows]
-    header = [column for column in rows[0] if any(row[column] for row in rows)] if rows else ["variant"]
+def sort_rows(groups: Sequence[Group], name: str, descending: bool) -> None:
+    """Scores always come best first."""
+    key = column(name).keys[0]
+    if name in ("score", "diff", *METRICS):
+        descending = METRICS.get(name, groups[0].question.measure).better == "higher"
+    for group in groups:
+        values = [_values(row, group, [key])[key] for row in group.rows]
+        group.rows = in_order(
+            group.rows, [each or 0 for each in values] if name == "diff" else values, descending
+        )
+
+
+def table_of(group: Group, columns: Sequence[str] = ()) -> Table:
+    question = group.question
     when = f"after epoch {question.epoch}" if question.epoch else "after the last epoch"
     if not question.epoch and any(row.result.kept for row in group.rows):
         when = "of the kept epoch"
-    return Table(
+    return replace(
+        _grid(group, columns or ON_SCREEN, keeps_empty=bool(columns)),
         title=f"{group.data}: {question.title} {when}, mean ± sd over seeds",
-        header=header,
-        rows=[[row[column] for column in header] for row in rows],
-        text_columns=[index for index, column in enumerate(header) if column in TEXT_COLUMNS],
         summary=sentences.summary(group),
         notes=notes.notes(group),
     )
 
 
-def score_cell(row: Row) -> str:
-    return " ± ".join(row.question.measure.shown(each) for each in (row.mean, row.sd) if each is not None)
+def print_table_of(group: Group, columns: Sequence[str], suffix: str) -> Table:
+    """For a paper, whose readers need the method and no advice."""
+    question, tested = group.question, [row for row in group.rows if row.judgement.test]
+    unit, when = (
+        " (%)" if question.measure.unit else "",
+        f" after epoch {question.epoch}" if question.epoch else "",
+    )
+    caption = [f"{capitalised(question.title)}{unit} on {group.data}{when}, {over_seeds(group)}."]
+    if tested:
+        covers = "the seeds"
+        if all(row.covers_images for row in tested):
+            covers += f" and the choice of the {tested[0].test_size:,} images"
+        caption.append(
+            f"Each difference is from the baseline, with a 95% interval that covers {covers}; "
+            f"p is adjusted by Holm's method over {plural(len(tested), 'comparison')}."
+        )
+    caption += sentences.confounds(tested)
+    if failed := [row.label for row in group.everyone if row.has_failed]:
+        caption.append(f"Seeds that failed are left out of {sentences.some(failed)}.")
+    grid = _grid(group, columns or IN_PRINT, keeps_empty=bool(columns), advises=False)
+    return replace(grid, caption=" ".join(caption), label=label_of(group, question.metric) + suffix)
+
+
+def over_seeds(group: Group) -> str:
+    counts = [len(row.runs) for row in group.rows] or [0]
+    seeds = " to ".join(map(str, sorted({min(counts), max(counts)})))
+    text = f"as mean ± standard deviation over {seeds} seeds" if max(counts) > 1 else "from one seed"
+    folds = {row.spec.config.data.folds for row in group.rows} - {None}
+    if len(folds) == 1:
+        return f"{text} of {folds.pop()}-fold cross-validation"
+    return f"{text} of cross-validation" if folds else text
+
+
+def label_of(group: Group, name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", f"{group.data} {name}".lower()).strip("-")
+
+
+def _grid(group: Group, names: Sequence[str], keeps_empty: bool, advises: bool = True) -> Table:
+    """With several families, each gets a heading of the settings that its rows share."""
+    families: dict[Row, list[Row]] = {}
+    for row in group.rows:
+        families.setdefault(row.baseline, []).append(row)
+    cells: list[dict[str, str]] = []
+    headings = {}
+    for family in families.values():
+        shared = []
+        if len(families) > 1:
+            shared = family_terms([row.spec for row in family], [row.spec for row in group.everyone])
+            headings[len(cells)] = " ".join(shared) or "without other settings"
+        for row in family:
+            cells.append({name: column(name).cell(row) for name in names})
+            if "verdict" in names:
+                cells[-1]["verdict"] = sentences.verdict_text(row, advises)
+            for name, term in product({"variant", "settings"} & set(names), shared):
+                cells[-1][name] = f"{cells[-1][name]} ".replace(f" {term} ", " ", 1).rstrip()
+    names = [name for name in names if keeps_empty or name == "variant" or any(each[name] for each in cells)]
+    question = group.question
+    return Table(
+        title="",
+        header=[
+            column(name).header or f"{question.split} {question.measure.unit or question.measure.title}"
+            for name in names
+        ],
+        rows=[[each[name] for name in names] for each in cells],
+        text_columns=[index for index, name in enumerate(names) if column(name).is_text],
+        headings=headings,
+    )
+
+
+def _values(row: Row, group: Group, keys: Sequence[str]) -> dict[str, Any]:
+    tuned = " ".join(setting_text(*each) for each in row.tuned.items())
+    plain = _plain(row, group) | {"tuned": tuned, "settings": row.details, "error": None}
+    values = {key: plain[key] if key in plain else extra(row, key) for key in keys}
+    return {key: value_text(each) if isinstance(each, list) else each for key, each in values.items()}
 
 
 def _plain(row: Row, group: Group) -> dict[str, Any]:
@@ -110,26 +194,4 @@ def _plain(row: Row, group: Group) -> dict[str, Any]:
         "covers": "seeds and images" if row.covers_images else "seeds",
         "test_size": row.test_size,
         "tuned": row.tuned or None,
-    }
-
-
-def _cells(row: Row, names_baseline: bool) -> dict[str, str]:
-    metric, judgement, result = row.question.measure, row.judgement, row.result
-    test, p = judgement.test, judgement.p_adjusted
-    return {
-        "variant": row.label,
-        f"{row.question.split} {metric.unit or metric.title}": score_cell(row),
-        "diff": "" if judgement.difference is None else metric.shown(judgement.difference, "+"),
-        "95% interval": f"{metric.shown(test.low, '+')}, {metric.shown(test.high, '+')}" if test else "",
-        "verdict": sentences.verdict_text(row),
-        "p": "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}",
-        "against": row.baseline.label if names_baseline and row.baseline is not row else "",
-        "tuned": " ".join(setting_text(key.rpartition(".")[2], value) for key, value in row.tuned.items()),
-        "seeds": str(len(row.runs)),
-        "train %": percent(row.train_accuracy),
-        "params": f"{result.parameters:,}",
-        "mult-adds": "" if result.multiply_adds is None else f"{result.multiply_adds:,}",
-        "train s": f"{row.train_seconds:.1f}",
-        "inactive": str(row.inactive_count or ""),
-        "settings": row.details,
     }

@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 
 from cbam_cli.data.images import viewable
 from cbam_cli.inspection.findings import GateMap
-from cbam_cli.report.drawing import GREY, wrapped
+from cbam_cli.report.drawing import GREY
+from cbam_cli.text.widths import wrapped
 
 WIDTH, GAP, LINE = 7.6, 0.06, 0.15
+CAPTION_LINE, DIGITS_AN_INCH = 0.12, 15.5  # at 7 points
 OPACITY = 0.7
 GRAD_CAM: dict[str, Any] = {"cmap": "inferno", "norm": Normalize(0, 1)}
 
@@ -77,7 +79,7 @@ class Sheet:
         self._scales: dict[str, dict[str, Any]] = {}
 
     def heading(self, text: str) -> None:
-        self._text(0, self._top + 0.12, wrapped(text, 110, 1), weight="bold", va="top")
+        self._text(0, self._top + 0.12, wrapped(text, 100, 1), weight="bold", va="top")
         self._top += 0.36
 
     def remark(self, label: str, text: str) -> None:
@@ -88,8 +90,11 @@ class Sheet:
     def images(
         self, images: Sequence[NDArray[np.uint8]], captions: Sequence[str], label: str = "image"
     ) -> None:
+        """Each line of a caption is wrapped to its picture's width."""
+        width = int(self._cell * DIGITS_AN_INCH)
+        captions = ["\n".join(wrapped(line, width, 3) for line in each.split("\n")) for each in captions]
         lines = max(caption.count("\n") + 1 for caption in captions)
-        self._top += lines * LINE
+        self._top += lines * CAPTION_LINE + GAP
         for column, caption in enumerate(captions):
             centre = self._margin + column * (self._cell + GAP) + self._cell / 2
             self._text(centre, self._top - 0.03, caption, ha="center", va="bottom", size=7)

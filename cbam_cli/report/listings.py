@@ -7,7 +7,7 @@ from cbam_cli.analysis.comparison import Group
 from cbam_cli.analysis.rows import Row
 from cbam_cli.config.tuning import candidates
 from cbam_cli.execution.job import Job
-from cbam_cli.report.comparison_tables import score_cell
+from cbam_cli.report.columns import score_cell
 from cbam_cli.report.presentation import Presentable
 from cbam_cli.text.tables import Table
 from cbam_cli.text.words import plural

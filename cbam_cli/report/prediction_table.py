@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from cbam_cli.report.file_names import MOST_CLASSES
 from cbam_cli.runs.predictions import Predictions
 from cbam_cli.system.files import write_text
 from cbam_cli.text.tables import as_csv
@@ -18,9 +19,11 @@ def write_prediction_table(folder: Path, predictions: Predictions) -> Path:
     for name, values in (("group", predictions.groups), ("fold", predictions.folds)):
         if values is not None:
             columns[name] = values.tolist()
-    columns |= {
-        f"p_{name}": each for name, each in zip(classes, predictions.probabilities.T.tolist(), strict=True)
-    }
+    if len(classes) <= MOST_CLASSES:
+        columns |= {
+            f"p_{name}": each
+            for name, each in zip(classes, predictions.probabilities.T.tolist(), strict=True)
+        }
     rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
     write_text(path := folder / "predictions.csv", as_csv(rows))
     return path

@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from cbam_cli.errors import InputError
-from cbam_cli.text.tables import Table, as_csv, as_latex, as_markdown, as_plain
+from cbam_cli.text.latex import as_latex
+from cbam_cli.text.tables import Table, as_csv, as_markdown, as_plain
 
 FORMATS = ("table", "json", "csv", "markdown", "latex")
 
@@ -27,11 +28,15 @@ class Presentable(ABC):
             return self._json_text()
         if format == "csv":
             return as_csv(self._csv_rows())
-        render = {"table": as_plain, "markdown": as_markdown, "latex": as_latex}[format]
-        return "\n".join(map(render, self.tables()))
+        if format == "latex":
+            return "\n".join(map(as_latex, self._print_tables()))
+        return "\n".join(map(as_plain if format == "table" else as_markdown, self.tables()))
 
     def __repr__(self) -> str:
         return self.text(self.format).rstrip()
+
+    def _print_tables(self) -> list[Table]:
+        return self.tables()
 
     def _json_text(self) -> str:
         return json.dumps(self.as_json(), allow_nan=False) + "\n"

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from cbam_cli.inspection.findings import Examination
-from cbam_cli.report.drawing import BLUE, GREEN, ORANGE, save, style, wrapped
+from cbam_cli.report.class_figures import confusion_matrices
+from cbam_cli.report.drawing import BLUE, GREEN, ORANGE, save, style
 from cbam_cli.report.gate_sheet import Sheet
 from cbam_cli.runs.records import Result
+from cbam_cli.text.widths import wrapped
 
 SPLIT_LOOKS = {"train": (ORANGE, "s"), "validation": (GREEN, "^"), "test": (BLUE, "o")}
-MOST_NAMED_CLASSES = 25
 
 
 def draw_run(result: Result, found: Examination, folder: Path) -> list[Path]:
@@ -21,7 +21,9 @@ def draw_run(result: Result, found: Examination, folder: Path) -> list[Path]:
             "attention": _attention(result, found),
             "grad-cam": _grad_cam(result, found),
             "curves": curves(result),
-            "confusion": _confusion(result, found),
+            "confusion": confusion_matrices(
+                {f"{result.variant}: test images": found.answers}, result.data.classes, counts=True
+            ),
         }
         return [save(figure, folder / f"{name}.png") for name, figure in figures.items()]
 
@@ -31,10 +33,10 @@ def _parts(result: Result, found: Examination) -> list[tuple[str, range, list[st
     samples = found.samples
 
     def name(label: int) -> str:
-        return wrapped(result.data.classes[label], 11, 1)
+        return result.data.classes[label]
 
     examples, mistakes = range(found.example_count), range(found.example_count, len(samples.labels))
-    heading = f"{result.variant}, seed {result.seed}: a test image of each class"
+    heading = f"{result.variant}, seed {result.seed}: test images of each class"
     parts = [(heading, examples, [name(samples.labels[row]) for row in examples])]
     if mistakes:
         captions = [f"is {name(samples.labels[row])}\ngot {name(found.guesses[row])}" for row in mistakes]
@@ -88,28 +90,4 @@ def curves(result: Result) -> Figure:
         axes.set(xlabel="epoch", ylabel="accuracy, %" if metric == "accuracy" else metric)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center")
-    return figure
-
-
-def _confusion(result: Result, found: Examination) -> Figure:
-    counts, classes = found.confusion, result.data.classes
-    side = float(np.clip(2.5 + 0.36 * len(classes), 4, 11))
-    figure = Figure((side + 1, side), layout="constrained")
-    axes = figure.subplots()
-    shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
-    figure.colorbar(
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1), label="share of the true class", shrink=0.7
-    )
-    axes.set(
-        xlabel="predicted class", ylabel="true class", title=wrapped(f"{result.variant}: test images", 50)
-    )
-    ticks = range(0, len(classes), -(-len(classes) // MOST_NAMED_CLASSES))
-    names = [wrapped(classes[tick], 18, 1) for tick in ticks]
-    axes.set_xticks(ticks, names, rotation=90 if max(map(len, names)) > 3 else 0)
-    axes.set_yticks(ticks, names)
-    if len(classes) > MOST_NAMED_CLASSES:
-        return figure
-    for row, column in np.argwhere(counts):
-        colour = "white" if shares[row, column] > 0.55 else "black"
-        axes.text(column, row, str(counts[row, column]), ha="center", va="center", size=7, color=colour)
     return figure

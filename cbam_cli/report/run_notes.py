@@ -2,7 +2,7 @@
 
 from cbam_cli.analysis.question import Question
 from cbam_cli.runs.records import DataRecord
-from cbam_cli.text.words import percent, plural
+from cbam_cli.text.words import listed, percent, plural
 
 UNEQUAL_CLASSES = 1.3  # the largest class over the smallest; MNIST's is 1.27
 INACTIVE_HINT = (
@@ -28,3 +28,21 @@ def guessing(data: DataRecord, question: Question) -> str | None:
 
 def dropped_copies(count: int) -> str:
     return f"Dropped {plural(count, 'image')} for being copies of scored ones; see `cbam check`."
+
+
+def copies_found(data: DataRecord) -> list[str]:
+    """The audit of the data as they came, in a paper's words."""
+    assert data.copies
+    sizes = {split: sum(counts) for split, counts in data.given_counts.items()}
+    if data.copies.distinct == sum(sizes.values()):
+        return ["A search for copies of the same picture found none."]
+    found = [f"A search for copies of the same picture found {data.copies.distinct:,} distinct ones."]
+    if leaks := [
+        f"{count:,} of the {sizes[split]:,} {split} images"
+        for split, count in data.copies.in_training.items()
+        if count
+    ]:
+        found.append(f"In the splits as given, {listed(leaks)} had a copy in training.")
+    if data.copies.conflicts:
+        found.append(f"Copies had different labels in {plural(data.copies.conflicts, 'case')}.")
+    return found

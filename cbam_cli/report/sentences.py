@@ -23,12 +23,12 @@ def summary(group: Group) -> str:
     sentences = [f"Against {against}, {shown}."]
     if rest := _clauses(group, ("equivalent", "unclear", "untested")):
         sentences.append(f"So far, {'; '.join(rest)}.")
-    return " ".join([*sentences, *_confounds(tested)])
+    return " ".join([*sentences, *confounds(tested)])
 
 
-def verdict_text(row: Row) -> str:
+def verdict_text(row: Row, advises: bool = True) -> str:
     judgement = row.judgement
-    if judgement.advice:
+    if judgement.advice and advises:
         needs = {
             "seeds": f"{judgement.seeds_needed} seeds",
             "images": "more images",
@@ -81,7 +81,7 @@ def _advice(rows: list[Row]) -> str:
     return f"more seeds cannot settle that on {count}; it needs {what}, or a wider --margin"
 
 
-def _confounds(rows: list[Row]) -> list[str]:
+def confounds(rows: list[Row]) -> list[str]:
     by_keys: dict[str, list[str]] = {}
     for row in rows:
         if keys := other_differences(row, row.baseline):

@@ -10,9 +10,10 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from cbam_cli.analysis.comparison import Group
 from cbam_cli.analysis.rows import Row
 from cbam_cli.errors import InputError
-from cbam_cli.report.drawing import BLUE, GREEN, GREY, RED, wrapped
+from cbam_cli.report.drawing import BLUE, GREEN, GREY, RED, Panels
 from cbam_cli.report.gate_sheet import Sheet
 from cbam_cli.runs.gate_file import read_gates
+from cbam_cli.text.widths import wrapped
 
 VERDICT_COLOURS = {"better": GREEN, "worse": RED}
 
@@ -54,7 +55,11 @@ def seeds(group: Group) -> Figure:
 
 
 def cost(group: Group) -> Figure:
-    figure = Figure((9, max(3.2, 0.6 + 0.24 * len(group.rows))), layout="constrained")
+    # The space keeps Matplotlib from hiding a name that starts with an underscore.
+    names = [f" {wrapped(row.label, 50)}" for row in group.rows]
+    figure = Figure(
+        (9, max(3.2, 0.6 + 0.17 * sum(1 + name.count("\n") for name in names))), layout="constrained"
+    )
     panels = figure.subplots(1, 2, sharey=True)
     for axes, key in zip(panels, ("parameters", "multiply_adds"), strict=True):
         for index, row in enumerate(group.rows):
@@ -71,33 +76,25 @@ def cost(group: Group) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     panels[0].set_ylabel(f"mean {_axis_name(group)}")
-    # The space keeps Matplotlib from hiding a name that starts with an underscore.
-    figure.legend(
-        panels[0].lines,
-        [f" {wrapped(row.label, 50)}" for row in group.rows],
-        loc="outside right upper",
-        fontsize=7,
-    )
+    figure.legend(panels[0].lines, names, loc="outside right upper", fontsize=7)
     return figure
 
 
 def curves(group: Group) -> Figure:
-    columns = min(4, len(group.rows))
-    rows = math.ceil(len(group.rows) / columns)
-    figure = Figure((max(5, 2.3 * columns), 0.7 + 1.9 * rows), layout="constrained")
-    panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     split = "validation" if all(row.result.has_validation for row in group.rows) else "test"
-    for axes, row in zip(panels, group.rows, strict=False):
+    across = "epoch (the band is ± 1 sd over seeds; the dashed line is the baseline)"
+    panels = Panels(
+        [row.label for row in group.rows], 2.1, across, _axis_name(group).replace(group.question.split, split)
+    )
+    for axes, row in zip(panels.axes, group.rows, strict=True):
         _curve(axes, row.baseline, split, GREY, band=False)
         _curve(axes, row, split, BLUE, band=True)
-        axes.set_title(wrapped(row.label, 32, 4), size=8)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-        axes.tick_params(labelbottom=True)
-    for axes in panels[len(group.rows) :]:
-        axes.remove()
-    figure.supxlabel("epoch (the band is ± 1 sd over seeds; the dashed line is the baseline)", size=9)
-    figure.supylabel(_axis_name(group).replace(group.question.split, split), size=9)
-    return figure
+        axes.yaxis.set_major_locator(MaxNLocator(4))
+    limits = np.array([axes.axis() for axes in panels.axes])
+    for axes in panels.axes:
+        axes.axis((limits[:, 0].min(), limits[:, 1].max(), limits[:, 2].min(), limits[:, 3].max()))
+    return panels.figure
 
 
 def on_samples(group: Group, problems: list[str], is_grad_cam: bool) -> Figure:
@@ -113,7 +110,7 @@ def on_samples(group: Group, problems: list[str], is_grad_cam: bool) -> Figure:
             continue
         if shown != samples.images.tobytes():
             shown, classes = samples.images.tobytes(), run.result.data.classes
-            sheet.images(list(samples.images), [wrapped(classes[label], 11, 1) for label in samples.labels])
+            sheet.images(list(samples.images), [classes[label] for label in samples.labels])
         if is_grad_cam:
             if samples.grad_cam:
                 sheet.grad_cam(row.label, samples.grad_cam, samples.images, range(len(samples.images)))

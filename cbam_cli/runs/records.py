@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from cbam_cli.config.schema import Config, Settings
+from cbam_cli.data.copy_counts import CopyCounts
 from cbam_cli.data.mark_style import MarkStyle
 
 FORMAT = 2
@@ -31,6 +32,7 @@ class Spec(Record):
     id: str
     digest: str
     variant: str  # the config's name, or else the block's label
+    study_name: str | None = None  # what the study that trained it called it
     seed: int
     block_label: str
     config: Config
@@ -80,6 +82,9 @@ class DataRecord(Record):
     dropped: NonNegativeInt | None  # copies that left a split; None if none were looked for
     pixel_range: Annotated[tuple[float, float] | None, Field(strict=False)]
     marks: MarkStyle | None
+    given_counts: dict[str, list[NonNegativeInt]] = {}  # by the splits that the data came with
+    copies: CopyCounts | None = None  # in those splits; None if none were looked for
+    groups: NonNegativeInt | None = None
 
     @model_validator(mode="after")
     def _require_sense(self) -> Self:
@@ -91,6 +96,8 @@ class DataRecord(Record):
             counts = self.class_counts.get(split, [])
             if len(counts) != len(self.classes) or not any(counts):
                 raise ValueError(f"class_counts does not count the {split} images of each class")
+        if any(len(counts) != len(self.classes) for counts in self.given_counts.values()):
+            raise ValueError("given_counts does not count each class")
         return self
 
 

@@ -21,6 +21,7 @@ class Variant:
     runs: dict[int, StoredRun] = field(default_factory=dict)  # by seed
     errors: dict[int, str | None] = field(default_factory=dict)  # None for a run that is merely unfinished
     data_revisions: set[str] = field(default_factory=set)  # those that its data call for, where that is known
+    is_asked_for: bool = False  # by a config, whose name for it, or lack of one, then stands
     origin: str | None = None  # its folder, if its runs disagree with others of the same id
 
     @property
@@ -77,6 +78,8 @@ class Variants:
         for run in sorted(found.finished, key=_natural_order):
             if wanted(run.result.config):
                 self.add_run(run)
+                if not (variant := self.of(run.result)).is_asked_for:
+                    variant.name = variant.name or run.result.study_name
         for attempt in found.unfinished.values():
             if wanted(attempt.config):
                 self.add_failure(attempt, attempt.error)

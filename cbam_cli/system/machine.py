@@ -28,9 +28,13 @@ def usable_memory() -> int:
 
 
 def cpu_name() -> str:
-    details = Path("/proc/cpuinfo")
-    named = details.exists() and re.search(r"model name\s*: (.+)", details.read_text())
+    named = re.search(r"model name\s*: (.+)", _cpu_details())
     return named[1] if named else platform.processor() or platform.machine()
+
+
+def has_bfloat16() -> bool:
+    """False where the system does not say."""
+    return bool(re.search(r"bf16\b", _cpu_details()))
 
 
 def nvidia_cards() -> list[str]:
@@ -40,6 +44,11 @@ def nvidia_cards() -> list[str]:
     query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
     answer = subprocess.run(query, capture_output=True, text=True)
     return answer.stdout.splitlines() if answer.returncode == 0 else []
+
+
+def _cpu_details() -> str:
+    details = Path("/proc/cpuinfo")
+    return details.read_text() if details.exists() else ""
 
 
 def _limits(controller: str, *files: str) -> Iterator[list[int]]:

@@ -1,27 +1,18 @@
-"""Tables for people, as plain text, Markdown, LaTeX and CSV. Whatever a cell holds stays text in each."""
+"""Tables for people, as plain text, Markdown and CSV. Whatever a cell holds stays text in each."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+from cbam_cli.text.widths import screen_width
 from cbam_cli.text.words import printable
 
-LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # `\\` would take these for its arguments
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "−": "$-$",
-    "×": r"$\times$",
-}
+FORMULA_STARTS = ("=", "+", "-", "@")
+# Such as `+CBAM`: without brackets, a cell's address or a link's marks, there is nothing to run.
+HARMLESS = re.compile(r"[+-] ?(?![A-Za-z]{1,3}\d+\b)[^\W\d_][\w +=.,-]*")
 
 
 @dataclass(frozen=True)
@@ -32,20 +23,38 @@ class Table:
     text_columns: Collection[int] = (0,)  # aligned left; numbers are aligned right
     summary: str = ""
     notes: Sequence[str] = ()
+    headings: Mapping[int, str] = field(
+        default_factory=dict
+    )  # each spans the table, above the row of that index
+    caption: str = ""  # for print, where it stands for the title, the summary and the notes
+    label: str = ""  # by which a paper refers to it
 
 
 def as_plain(table: Table) -> str:
     grid = [[*map(printable, row)] for row in (table.header, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = [
-        "  ".join(
-            (cell.ljust if index in table.text_columns else cell.rjust)(widths[index])
+    widths = [max(map(screen_width, column)) for column in zip(*grid, strict=True)]
+    lines = []
+    for number, row in enumerate(grid, -1):
+        if number in table.headings:
+            lines.append(f"{table.headings[number]}:")
+        gaps = [" " * (width - screen_width(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [
+            cell + gaps[index] if index in table.text_columns else gaps[index] + cell
             for index, cell in enumerate(row)
-        )
-        for row in grid
-    ]
+        ]
+        lines.append("  ".join(cells))
     parts = [table.title, *(lines if table.rows else []), table.summary, *table.notes]
     return "".join(f"{printable(part).rstrip()}\n" for part in parts if part)
+
+
+def panels_within(widths: Sequence[float], room: float) -> list[list[int]]:
+    """Columns that do not fit go on below, after the first column again, rather than being cut."""
+    panels = [[0]]
+    for index in range(1, len(widths)):
+        if len(panels[-1]) > 1 and sum(widths[each] for each in [*panels[-1], index]) > room:
+            panels.append([0])
+        panels[-1].append(index)
+    return panels
 
 
 def as_markdown(table: Table) -> str:
@@ -54,32 +63,14 @@ def as_markdown(table: Table) -> str:
         return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
 
     rule = ["---" if index in table.text_columns else "---:" for index in range(len(table.header))]
-    cells = [[*map(escaped, table.header)], rule, *([*map(escaped, row)] for row in table.rows)]
+    cells = [[*map(escaped, table.header)], rule]
+    for index, row in enumerate(table.rows):
+        if index in table.headings:
+            cells.append([f"*{escaped(table.headings[index].strip())}*", *[""] * (len(row) - 1)])
+        cells.append([*map(escaped, row)])
     grid = "\n".join(f"| {' | '.join(row)} |" for row in cells)
     paragraphs = [escaped(each) for each in (table.summary, *table.notes) if each]
     return "\n\n".join([f"**{escaped(table.title.strip())}**", grid, *paragraphs]) + "\n"
-
-
-def as_latex(table: Table) -> str:
-    def escaped(text: str) -> str:
-        return printable(text).translate(str.maketrans(LATEX))
-
-    def line(row: list[str]) -> str:
-        return " & ".join(map(escaped, row)) + r" \\"
-
-    alignment = "".join("l" if index in table.text_columns else "r" for index in range(len(table.header)))
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}",
-        r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-        rf"\caption{{{escaped(table.title)}. {escaped(table.summary)}}}",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        *(r"\toprule", line(table.header), r"\midrule", *map(line, table.rows), r"\bottomrule"),
-        r"\end{tabular}",
-        *(rf"\par\smallskip\raggedright {escaped(note)}" for note in table.notes),
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def as_csv(rows: Sequence[dict[str, Any]]) -> str:
@@ -88,7 +79,9 @@ def as_csv(rows: Sequence[dict[str, Any]]) -> str:
         if not isinstance(value, str):
             return value
         text = printable(value)
-        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+        return (
+            f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) and not HARMLESS.fullmatch(text) else text
+        )
 
     if not rows:
         return ""

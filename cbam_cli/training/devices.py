@@ -9,6 +9,8 @@ import tensorflow as tf
 from cbam_cli.errors import InputError
 from cbam_cli.system import machine
 
+TURING, AMPERE = (7, 5), (8, 0)  # NVIDIA's compute capabilities
+
 
 @dataclass(frozen=True)
 class Device:
@@ -16,6 +18,7 @@ class Device:
     hardware: str
     threads: int
     warning: str | None = None
+    has_bfloat16: bool = False  # in its arithmetic; elsewhere that precision is emulated
 
 
 def gpu_names() -> list[str]:
@@ -44,7 +47,13 @@ def select(request: str, threads: int, trains: bool) -> Device:
     gpus = [] if request == "cpu" else tf.config.list_physical_devices("GPU")
     if request in ("auto", "cpu") and not gpus:
         tf.config.set_visible_devices([], "GPU")
-        return Device("cpu", machine.cpu_name(), threads, unusable_card() if request == "auto" else None)
+        return Device(
+            "cpu",
+            machine.cpu_name(),
+            threads,
+            unusable_card() if request == "auto" else None,
+            machine.has_bfloat16(),
+        )
     if not gpus:
         why = unusable_card() or "TensorFlow sees no GPU, and no NVIDIA driver reports one"
         raise InputError(f"--device {request}: {why}")
@@ -53,4 +62,23 @@ def select(request: str, threads: int, trains: bool) -> Device:
         raise InputError(f"--device {request}: the last GPU here is gpu:{len(gpus) - 1}")
     tf.config.set_visible_devices(gpus[index], "GPU")
     tf.config.experimental.enable_tensor_float_32_execution(False)  # it would round products to 10 bits
-    return Device(f"gpu:{index}", gpu_names()[index], threads)
+    capability = tf.config.experimental.get_device_details(gpus[index]).get("compute_capability") or (0, 0)
+    require_convolutions(gpu_names()[index], capability)
+    return Device(f"gpu:{index}", gpu_names()[index], threads, has_bfloat16=capability >= AMPERE)
+
+
+def require_convolutions(card: str, capability: tuple[int, int]) -> None:
+    """TensorFlow lists a card whether or not cuDNN can drive it."""
+    try:
+        tf.nn.conv2d(tf.ones((1, 4, 4, 2)), tf.ones((3, 3, 2, 2)), 1, "SAME").numpy()
+    except tf.errors.ResourceExhaustedError:
+        raise InputError(
+            f"the {card} has no free memory. Stop what is using it, or add --device cpu"
+        ) from None
+    except tf.errors.OpError:
+        hint = "Update NVIDIA's driver and run: pip install --upgrade 'tensorflow[and-cuda]'"
+        if (0, 0) < capability < TURING:
+            hint = "cuDNN after 9.10 has dropped it, so run: pip install nvidia-cudnn-cu12==9.10.2.21"
+        raise InputError(
+            f"TensorFlow lists the {card}, but cannot convolve on it. {hint}, or add --device cpu"
+        ) from None

@@ -26,8 +26,8 @@ class Inference:
         self.network = network
         is_looped = network.layout is BATCH_LAST
         most = BATCH_LAST_SIZE * BATCHES_A_CALL if is_looped else BATCH_SIZE
-        self._call_size = images_at_a_time(network.model, most)
-        size = min(self._call_size, BATCH_LAST_SIZE) if is_looped else self._call_size
+        self.call_size = images_at_a_time(network.model, most)
+        size = min(self.call_size, BATCH_LAST_SIZE) if is_looped else self.call_size
         forward = tf.function(self.forward, autograph=False).get_concrete_function(
             tf.TensorSpec((size, *network.model.input.shape[1:]), network.input_dtype)
         )
@@ -41,7 +41,7 @@ class Inference:
 
     def outputs(self, images: Images) -> Iterator[list[Floats]]:
         """What `forward` returns, for a few images at a time."""
-        size = self._call_size
+        size = self.call_size
 
         def computed(start: int) -> list[Floats]:
             rows = np.arange(start, min(start + size, len(images)))

@@ -42,7 +42,10 @@ class DivergedError(RunError):
 class Program:
     def __init__(self, model: keras.Model, trained: keras.Model, config: Config, device: Device) -> None:
         """`trained` is `model`, or its part after a frozen stem."""
-        self.model, is_small = model, BACKBONES[config.model.backbone].is_small
+        self.model, is_small = (
+            model,
+            BACKBONES[config.model.backbone].is_small and config.train.precision == "float32",
+        )
         network = Network(
             trained, is_small=is_small, on_gpu=device.name != "cpu", takes_pixels=trained is model
         )

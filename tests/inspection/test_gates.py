@@ -16,7 +16,7 @@ def test_a_dead_hidden_unit_makes_an_inactive_gate(bias, inactive, mnist):
     model = built(BOTH)
     model.get_layer("stage1_attention1").by_channel.reduce.bias.assign([bias])
     reader, split = GateReader(Network(model)), mnist.test.take(np.arange(100))
-    _, statistics = gates.watched(reader, split, 10)
+    statistics = gates.watched(reader, split, 10).statistics
     assert gates.inactive_gates(reader, split.images) == inactive
     threes = model.get_layer("stem")(split.images[split.labels == 3] / np.float32(255))
     expected = model.get_layer("stage1_attention1").gates(threes)["channel"].numpy().mean(axis=(0, 1, 2))
@@ -29,7 +29,9 @@ def test_gate_statistics_and_knock_out_match_the_layers_own_gates(mnist):
     model, images = built("attention.pooling=none attention.spatial=true"), mnist.test.images[:150]
     features = model.get_layer("stem")(images / np.float32(255))
     gate = model.get_layer("stage1_attention1").gates(features)["spatial"].numpy()
-    [statistics] = gates.watched(GateReader(Network(model)), mnist.test.take(np.arange(150)), 10)[1].values()
+    [statistics] = gates.watched(
+        GateReader(Network(model)), mnist.test.take(np.arange(150)), 10
+    ).statistics.values()
     np.testing.assert_allclose(statistics.mean, gate.mean(0), atol=1e-6)
     assert statistics.spread == pytest.approx(gate.std(0).mean(), rel=1e-3)
     expected = model.get_layer("head")(np.reshape(features * gate.mean(0), (150, -1)))
@@ -91,7 +93,7 @@ def test_each_gate_of_a_block_can_be_drawn_and_knocked_out(block, mnist):
     for weight in layer.trainable_weights:
         weight.assign(random.normal(size=weight.shape))
     reader = GateReader(Network(model))
-    statistics, plain = gates.watched(reader, split, 10)[1], reader.logits(split.images)
+    statistics, plain = gates.watched(reader, split, 10).statistics, reader.logits(split.images)
     assert list(statistics) == list(layer.gates(np.zeros((1, 13, 13, 16), "float32")))
     assert [each.name for each in gates.gate_maps(reader, split.images)] == list(statistics)
     for name, each in statistics.items():

@@ -30,35 +30,33 @@ def fast_convolutions(
 
 
 def _is_ordinary(layer: keras.layers.Layer) -> bool:
-    is_bare = not layer.use_bias and layer.activation is keras.activations.linear  # as before a norm
     is_dense = getattr(layer, "groups", 1) == 1 and layer.dilation_rate == (1, 1)
-    return is_bare and is_dense and (layer.data_format, layer.compute_dtype) == ("channels_last", "float32")
+    return is_dense and (layer.data_format, layer.compute_dtype) == ("channels_last", "float32")
 
 
 def _convolved(
     layer: keras.layers.Layer, on_cpu: bool, training: bool, precision: str, inputs: Tensor
 ) -> Tensor:
+    stock = partial(type(layer).call, layer)
     if not inputs.shape.is_fully_defined():  # as a plug-in's may be
-        return type(layer).call(layer, inputs)
-    is_full = type(layer) is keras.layers.Conv2D
-    is_3x3 = is_full and (layer.kernel_size, layer.strides, layer.padding) == ((3, 3), (1, 1), "same")
+        return stock(inputs)
+    # Each operation has one thread, so that its sums have one order. Half a batch each lets two cores work.
+    batch, parts = inputs.shape[0], [inputs]
+    if on_cpu and training and batch > 1 and inputs.shape.num_elements() >= FEWEST_VALUES_TO_HALVE:
+        parts = tf.split(inputs, [batch // 2, batch - batch // 2])
+    if type(layer) is not keras.layers.Conv2D:
+        return tf.concat([stock(part) for part in parts], axis=0)
+
+    is_3x3 = (layer.kernel_size, layer.strides, layer.padding) == ((3, 3), (1, 1), "same")
     if (
         on_cpu
         and is_3x3
         and precision == "float32"
         and (side := winograd.best_side(inputs.shape, layer.filters))
     ):
-        return winograd.convolve(inputs, layer.kernel, side)
-    # Each operation has one thread, so that its sums have one order. Half a batch each lets two cores work.
-    is_halved = (
-        on_cpu and training and inputs.shape[0] > 1 and inputs.shape.num_elements() >= FEWEST_VALUES_TO_HALVE
-    )
-    half = inputs.shape[0] // 2
-    parts = tf.split(inputs, [half, inputs.shape[0] - half]) if is_halved else [inputs]
-    if not is_full:
-        return tf.concat([type(layer).call(layer, part) for part in parts], axis=0)
-    kernel = tf.cast(layer.kernel, precision)
-    outputs = [
-        tf.nn.conv2d(tf.cast(part, precision), kernel, layer.strides, layer.padding.upper()) for part in parts
-    ]
-    return tf.concat([tf.cast(each, "float32") for each in outputs], axis=0)
+        output = winograd.convolve(inputs, layer.kernel, side)
+    else:
+        kernel, padding = tf.cast(layer.kernel, precision), layer.padding.upper()
+        outputs = [tf.nn.conv2d(tf.cast(part, precision), kernel, layer.strides, padding) for part in parts]
+        output = tf.concat([tf.cast(each, "float32") for each in outputs], axis=0)
+    return layer.activation(tf.nn.bias_add(output, layer.bias) if layer.use_bias else output)
