@@ -2,11 +2,12 @@
 attention: none
 model:
   backbone: resnet18
-  freeze: 1
+  freeze: 2
 data:
   name: cifar10
-  size: 64  # the network shrinks an image 32 times, so 32×32 would leave it one position
+  size: 128  # the network shrinks an image 32 times, so 32×32 would leave it one position
 train:
   epochs: 1
-  batch_size: 128
+  batch_size: 64
+  learning_rate: 0.0003
   schedule: cosine

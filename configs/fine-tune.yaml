@@ -5,9 +5,10 @@ model:
   backbone: resnet18
   freeze: 2
 data:
-  size: 96
+  size: 128
   folds: 5
 train:
-  epochs: 4
+  epochs: 6
   learning_rate: 0.0003
   schedule: cosine
+  augment: flip

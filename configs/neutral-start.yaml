@@ -8,10 +8,10 @@ data:
   validation: 0.2
 train:
   epochs: 3
-  learning_rate: 0.001
   schedule: cosine
 study:
   seeds: 4
   vary:
     model.freeze: [all, 0]
+    train.learning_rate: [0.0001, 0.0003, 0.001]
     attention.start: [usual, neutral]

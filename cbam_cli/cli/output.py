@@ -14,7 +14,7 @@ from cbam_cli.text.words import printable
 if TYPE_CHECKING:
     from cbam_cli.report.presentation import Presentable
 
-MOST_TEXT = 22  # columns of the screen for one of text, unless the screen is wide
+MOST_NAME, MOST_TEXT = 19, 22  # with these widths, a name, its score and its verdict fit 80 columns
 
 
 def prepare_streams() -> None:
@@ -70,7 +70,7 @@ def _draw(table: Table) -> None:
     screen.print(printable(table.title), style="bold")
     widths = [max(map(screen_width, column)) for column in zip(table.header, *table.rows, strict=True)]
     for index in table.text_columns if table.rows else ():
-        widths[index] = min(widths[index], max(MOST_TEXT, screen.width - 58))
+        widths[index] = min(widths[index], max(MOST_TEXT if index else MOST_NAME, screen.width - 61))
     # Headings cut the table into parts, whose fixed widths keep them in line.
     parts = list(pairwise(sorted({0, *table.headings, len(table.rows)})))
     for columns in panels_within([width + 2 for width in widths], screen.width + 2):

@@ -52,6 +52,7 @@ def load_design(written: Written, changes: Settings, seed_count: int | None = No
             raise SettingError("seed", "has no effect, since study.seeds lists the seeds. Set that instead")
         cells = [Cell(name, config) for name, config in study.cells(settings)]
         changed = {key for cell in cells for key in changed_settings(cell.config)} | {"name", "data.path"}
+        changed |= {key.partition(".")[0] for key in changed}  # a short form sets a whole section
         idle = [key for key, values in study.vary.items() if len(values) > 1 and key not in changed]
         return Design(cells, seeds, study.baseline, idle, bool(study.tune))
 

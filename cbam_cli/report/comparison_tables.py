@@ -136,7 +136,7 @@ def _grid(group: Group, names: Sequence[str], keeps_empty: bool, advises: bool =
         shared = []
         if len(families) > 1:
             shared = family_terms([row.spec for row in family], [row.spec for row in group.everyone])
-            headings[len(cells)] = " ".join(shared) or "without other settings"
+            headings[len(cells)] = " ".join(shared) or "with the defaults"
         for row in family:
             cells.append({name: column(name).cell(row) for name in names})
             if "verdict" in names:

@@ -12,6 +12,7 @@ from cbam_cli.report.citations import cite
 from cbam_cli.report.run_notes import copies_found
 from cbam_cli.text.words import capitalised, dimensions, listed, plural, printable, setting_text, value_text
 
+MOST_RECIPES = 2
 OPTIMIZERS = {
     "adam": "Adam" + cite("kingma2015adam"),
     "adamw": "AdamW" + cite("loshchilov2019adamw"),
@@ -36,7 +37,7 @@ def methods(group: Group) -> str:
         *_by_row(rows, _network),
         _variants(rows),
         *_by_row([row for row in rows if row.spec.block_label != "none"], _placement),
-        *_by_row(rows, _recipe),
+        *_recipes(rows),
         *_by_row([row for row in rows if row.tuned], _tuning),
         *_by_row(rows, _seeds),
         *_test(group),
@@ -174,8 +175,27 @@ def _has_start(row: Row) -> bool:
     return not entry or entry.has_start
 
 
-def _recipe(row: Row) -> str:
-    train = _fixed(row, "train")
+def _recipes(rows: list[Row]) -> list[str]:
+    """A sweep of many recipes gets one sentence for what they share."""
+    recipes = {row: _fixed(row, "train") for row in rows}
+    sentences = _by_row(rows, lambda row: _recipe(row, recipes[row]))
+    if len(sentences) <= MOST_RECIPES:
+        return sentences
+    shared = {
+        key: value
+        for key, value in recipes[rows[0]].items()
+        if all(each.get(key) == value for each in recipes.values())
+    }
+    varied = dict.fromkeys(
+        key.replace("_", " ") for each in recipes.values() for key in each if key not in shared
+    )
+    return [
+        *_by_row(rows, lambda row: _recipe(row, shared)),
+        f"The variants differed in {listed([*varied])}, as their labels show.",
+    ]
+
+
+def _recipe(row: Row, train: dict[str, Any]) -> str:
     words: dict[str, Callable[[Any], str | None]] = {
         "epochs": lambda count: f"for {plural(count, 'epoch')}",
         "batch_size": lambda size: f"in batches of {size:,}",
@@ -201,7 +221,8 @@ def _recipe(row: Row) -> str:
         text += f", using {listed([each for each in extras if each])}"
     if row.question.epoch:
         return f"{text}, and were scored after epoch {row.question.epoch}"
-    return f"{text}; the {'best epoch on validation' if train['keep'] == 'best' else 'last epoch'} was scored"
+    scored = "best epoch on validation" if row.spec.config.train.keep == "best" else "last epoch"
+    return f"{text}; the {scored} was scored"
 
 
 def _tuning(row: Row) -> str:

@@ -5,13 +5,14 @@ import re
 from dataclasses import replace
 
 from cbam_cli.text.tables import Table, panels_within
-from cbam_cli.text.widths import BREAKS, ems
+from cbam_cli.text.widths import BREAKS, ems, wrapped
 from cbam_cli.text.words import encodable, printable
 
 # Of \footnotesize, on the page of `article` at 10 to 12 points.
-PAGE_EMS, PAGE_LINES = 38.5, 42
+PAGE_EMS, PAGE_LINES = 38.5, 44
 GAP = 0.8  # between two columns
-TEXT_EMS = (24, 16, 12, 9)  # what a column of text may take: the first with which the table fits
+TEXT_EMS = (24, 16, 12, 9, 6.5)  # what a column of text may take: the first with which the table fits
+NARROWEST_HEADING = 24
 LONGEST_WORD = 8  # characters that are kept on one line, once a word is too long for its column
 ESCAPES = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -48,7 +49,7 @@ def as_latex(table: Table) -> str:
     caption = table.caption or f"{table.title}."
     table, widths = _fitted(table)
     panels = _panels(widths)
-    room = max(8, (PAGE_LINES - ems(caption) / 30) // len(panels) - 3)
+    room = max(8, (PAGE_LINES - ems(caption) / 30) // len(panels) - (7 if table.headings else 3))
     lines = [r"% Needs \usepackage{booktabs}"]
     for number, rows in enumerate(_pages(table, widths, room)):
         title = rf"\caption{{{escaped(caption)}}}" + (rf"\label{{tab:{table.label}}}" if table.label else "")
@@ -105,18 +106,19 @@ def _pages(table: Table, widths: list[float], room: float) -> list[list[int]]:
     pages: list[list[int]] = [[]]
     used = 0
     for index, row in enumerate(table.rows):
-        # Breaking at spaces leaves up to half of a line empty.
-        height = max(
-            math.ceil(1.6 * ems(cell) / width) if ems(cell) > width else 1
-            for cell, width in zip(row, widths, strict=True)
-        )
-        height += 1 + math.ceil(ems(table.headings[index]) / 12) if index in table.headings else 0
+        height = max(_line_count(cell, width) for cell, width in zip(row, widths, strict=True))
+        if index in table.headings:
+            height += 1 + _line_count(table.headings[index], NARROWEST_HEADING)
         if pages[-1] and used + height > room and row[0]:
             pages.append([])
             used = 0
         pages[-1].append(index)
         used += height
     return pages
+
+
+def _line_count(text: str, width: float) -> int:
+    return 1 if ems(text) <= width else wrapped(text, int(2 * width), len(text)).count("\n") + 1
 
 
 def _tabular(table: Table, widths: list[float], columns: list[int], rows: list[int]) -> list[str]:
@@ -145,11 +147,13 @@ def _tabular(table: Table, widths: list[float], columns: list[int], rows: list[i
         line(table.header),
     ]
     for index in rows:
-        if index == rows[0] or index in table.headings:
+        starts_part = index == rows[0] or index in table.headings
+        if starts_part:
             lines.append(r"\midrule")
-        if index in table.headings:
-            reach = max(16, round(0.8 * sum(widths[each] for each in columns)))
+        if starts_part and table.headings:
+            heading = table.headings[max(each for each in table.headings if each <= index)]
+            reach = max(NARROWEST_HEADING, round(0.8 * sum(widths[each] for each in columns)))
             span = rf"\multicolumn{{{len(columns)}}}{{@{{}}p{{{reach}em}}@{{}}}}"
-            lines.append(rf"{span}{{\raggedright\itshape {escaped(table.headings[index])}}} \\")
+            lines.append(rf"{span}{{\raggedright\itshape {escaped(heading)}}} \\")
         lines.append(line(table.rows[index]))
     return [*lines, r"\bottomrule", r"\end{tabular}"]

@@ -135,6 +135,8 @@ def test_a_study_is_checked_before_it_trains(cbam, three):
 def test_settings_that_would_do_nothing_are_pointed_out(cbam):
     study = cbam.write("s.yaml", "study: {seeds: [0, 1], vary: {attention.spatial_kernel: [3, 7]}}")
     assert "attention.spatial_kernel has no effect" in cbam("compare", study, "--dry-run").stderr
+    short = cbam.write("short.yaml", "study: {vary: {attention: [none, se]}}")
+    assert "no effect" not in cbam("compare", short, "--dry-run").stderr
     assert "study.seeds lists the seeds" in cbam.refusal("compare", study, "--set=seed=100")
 
 
@@ -207,3 +209,30 @@ def test_a_closed_stdout_is_no_error(cbam, three):
     assert process.wait() == 0
     assert "Error" not in cbam("compare", preexec_fn=lambda: os.closerange(0, 2)).stderr
     assert "max is better" in cbam("compare", preexec_fn=lambda: os.close(2)).stdout
+
+
+def test_columns_and_sort_shape_the_table(cbam, three):
+    shape = ["--columns=score,F1", "--columns=attention.spatial,parameters", "--sort=score"]
+    _, header, *rows = cbam("compare", *shape).stdout.splitlines()[:5]
+    assert header.split() == ["variant", "test", "%", "macro", "F1", "%", "spatial", "params"]
+    assert rows[0].split() == ["max", "98.16", "±", "0.14", "78.16", "±", "0.14", "false", "100"]
+    assert [row.split()[0] for row in rows] == ["max", "avg+spatial", "none"]
+    assert cbam("compare", *shape, "--format=csv").stdout.startswith(
+        "variant,mean,sd,macro_f1,attention.spatial,parameters\nmax,"
+    )
+    assert labels(cbam.json("compare", "--sort=loss"))[0] == "max"
+    assert labels(cbam.json("compare", "--sort=-variant")) == ["none", "max", "avg+spatial reduction=4"]
+    assert "--columns takes a metric" in cbam.refusal("compare", "--columns=scor")
+
+
+def test_mixed_work_has_a_heading_for_each_family(cbam, three, invent):
+    for pooling in ("none", "avg"):
+        invent(f"attention.pooling={pooling} model.width=8 train.epochs=3", NONE)
+    lines = cbam("compare").stdout.splitlines()
+    start = lines.index("width=8 epochs=3:")
+    assert [line.split()[:2] for line in lines[start + 1 : start + 3]] == [
+        ["none", "97.15"],
+        ["avg", "97.15"],
+    ]
+    assert "with the defaults:" in lines
+    assert "avg width=8 epochs=3" in labels(cbam.json("compare"))

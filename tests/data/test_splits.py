@@ -77,7 +77,8 @@ def test_a_class_that_is_all_copies_is_refused(tmp_path):
         Library(ignore).identity(Data(path=str(npz(tmp_path, np.concatenate([X[:6]] * 2)))))
 
 
-def test_the_digest_is_of_the_bytes_that_are_trained_on(tmp_path):
+def test_the_digest_is_of_the_bytes_that_are_trained_on(tmp_path, monkeypatch):
+    monkeypatch.setenv("CBAM_CACHE_GB", "0")  # or it would still have the earlier images
     data = Data(path=str(npz(tmp_path)), duplicates="keep")
     first = Library(ignore)
     digest = first.identity(data).digest  # by reading the data, which it keeps

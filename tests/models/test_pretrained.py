@@ -1,14 +1,18 @@
 """The ImageNet networks. Only MobileNet's real weights are downloaded; the ResNets get made-up ones."""
 
+import shutil
+
 import keras
 import numpy as np
 import pytest
 import safetensors.numpy
 
+import cbam_cli
 from cbam_cli.data.weights import Weights, read_weights, weights_digest
 from cbam_cli.errors import InputError
 from cbam_cli.events import ignore
 from cbam_cli.models.building import build_model
+from cbam_cli.models.saved import open_model
 from cbam_cli.plugins import BLOCKS
 from tests.helpers import ROOT, configured, job_for
 from tests.models.timm_weights import made_up_weights, picture
@@ -108,3 +112,22 @@ def test_frozen_stages_stay_while_their_blocks_and_later_stages_learn(cbam, quic
     path.unlink()  # the saved model needs nothing else
     found = cbam.json("show", record["run"])
     assert np.trace(found["confusion"]) / 200 == record["test_accuracy"]
+
+
+def test_folds_share_their_frozen_weights_and_need_no_cache(cbam, digits, resnet18):
+    path = cbam.write("w.safetensors", resnet18.content)
+    np.savez(cbam.folder / "d.npz", x=np.load(digits)["x_test"][:80], y=np.arange(80) % 2)
+    sets = f"model.backbone=resnet18 model.weights={path} model.freeze=all attention=cbam attention.stages=4"
+    sets += " attention.place=stage data.path=d.npz data.folds=2 train.epochs=2"
+    env = {"XDG_CACHE_HOME": str(cbam.folder / "cache")}
+    record = cbam.json("train", *(f"--set={each}" for each in sets.split()), env=env)
+    run = cbam.folder / record["run"]
+    assert (run / "fold-2/changes.npz").stat().st_size < 0.01 * (run / "fold-1/model.keras").stat().st_size
+    shutil.rmtree(cbam.folder / "cache")
+    stored, pixels = (
+        cbam_cli.open_run(run).predictions(),
+        np.load(cbam.folder / "d.npz")["x"] / np.float32(255),
+    )
+    for fold, name in enumerate(("model.keras", "changes.npz"), 1):
+        found = open_model(run / f"fold-{fold}" / name)(pixels[stored.folds == fold])
+        np.testing.assert_allclose(found, stored.probabilities[stored.folds == fold], atol=1e-3)

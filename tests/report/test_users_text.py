@@ -7,7 +7,12 @@ import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
 
+from cbam_cli.report import drawing
+from cbam_cli.text.tables import as_csv
 from tests.helpers import invent_runs
 
 HOSTILE = ["=1+1", "<b>x</b>", "a_b & 50%", "[red]", "a|b", "../x", r"$\frac$ *é* `x` {#~^}", "_x_"]
@@ -50,3 +55,23 @@ def test_latex_compiles(cbam, hostile):
         ["pdflatex", "-halt-on-error", "paper.tex"], cwd=cbam.folder, check=True, stdin=subprocess.DEVNULL
     )
     assert (cbam.folder / "paper.pdf").exists()
+
+
+def test_a_name_that_cannot_run_reaches_a_csv_as_typed():
+    harmless = ["+CBAM", "-spatial", "+ SE reduction=4"]
+    formulas = ["+A1", "+SUM(1,2)", "-1+2", "+cmd|' /C calc'!A0", "@x", "=x", " +x"]
+    cells = [
+        each for [each] in csv.reader(as_csv([{"name": each} for each in harmless + formulas]).splitlines())
+    ]
+    assert cells == ["name", *harmless, *(f"'{each}" for each in formulas)]
+
+
+def test_a_script_that_the_default_font_lacks_is_drawn_in_another():
+    figure = Figure()
+    text = figure.text(0, 0, "a 猫")
+    if not any(FT2Font(path).get_char_index(0x732B) for path in font_manager.findSystemFonts()):
+        pytest.skip("needs a Chinese font")
+    drawing.png(figure)
+    fonts = [FT2Font(font_manager.findfont(family)) for family in text.get_fontfamily()]
+    assert fonts[0].family_name == "DejaVu Sans"
+    assert any(font.get_char_index(0x732B) for font in fonts)

@@ -63,6 +63,7 @@ DEFAULTS = {
         "augment": [],
         "class_weight": "none",
         "keep": "last",
+        "precision": "float32",
     },
     "cbam": {
         "pooling": "max",

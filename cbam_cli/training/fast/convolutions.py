@@ -8,9 +8,11 @@ import keras
 import tensorflow as tf
 
 from cbam_cli.layers.layout import Tensor
+from cbam_cli.models.starting_weights import named_layers
 from cbam_cli.training.fast import winograd
 
 KINDS = (keras.layers.Conv2D, keras.layers.DepthwiseConv2D)
+WIDEST_VECTOR = 16  # floats
 FEWEST_VALUES_TO_HALVE = 2**15  # of an input; below that, waking a second core takes as long
 
 
@@ -19,7 +21,7 @@ def fast_convolutions(
     model: keras.Model, on_cpu: bool, training: bool = False, precision: str = "float32"
 ) -> Iterator[None]:
     """For tracing. It changes how the layers compute and, but for the precision, not what they compute."""
-    layers = [each for each in model.layers if type(each) in KINDS and _is_ordinary(each)]
+    layers = {each for _, each in named_layers(model) if type(each) in KINDS and _is_ordinary(each)}
     for layer in layers:
         layer.call = partial(_convolved, layer, on_cpu, training, precision)
     try:
@@ -56,7 +58,10 @@ def _convolved(
     ):
         output = winograd.convolve(inputs, layer.kernel, side)
     else:
-        kernel, padding = tf.cast(layer.kernel, precision), layer.padding.upper()
-        outputs = [tf.nn.conv2d(tf.cast(part, precision), kernel, layer.strides, padding) for part in parts]
+        kernel, strides, padding = tf.cast(layer.kernel, precision), layer.strides, layer.padding.upper()
+        # oneDNN 3.14 overruns a buffer in the gradient of a strided 1×1 kernel, if a vector is part full.
+        if layer.kernel_size == (1, 1) and inputs.shape[3] % WIDEST_VECTOR:
+            parts, strides = [part[:, :: strides[0], :: strides[1]] for part in parts], 1
+        outputs = [tf.nn.conv2d(tf.cast(part, precision), kernel, strides, padding) for part in parts]
         output = tf.concat([tf.cast(each, "float32") for each in outputs], axis=0)
     return layer.activation(tf.nn.bias_add(output, layer.bias) if layer.use_bias else output)
