@@ -24,9 +24,14 @@ def require_room_for_weights(model: keras.Model, config: Config) -> None:
 
 
 def require_room_for_batch(model: keras.Model, batch: int) -> None:
-    outputs = (tensor for layer in model.layers for tensor in keras.tree.flatten(layer.output))
-    values = sum(math.prod(side or 1 for side in tensor.shape[1:]) for tensor in outputs)
+    values = sum(output_sizes(model))
     _require(4 * MAP_COPIES * values * batch, f"batches of {batch:,} images", "train.batch_size or data.size")
+
+
+def output_sizes(model: keras.Model) -> list[int]:
+    """How many values each layer gives for one image."""
+    outputs = (tensor for layer in model.layers for tensor in keras.tree.flatten(layer.output))
+    return [math.prod(side or 1 for side in tensor.shape[1:]) for tensor in outputs]
 
 
 def _require(nbytes: float, what: str, keys: str) -> None:

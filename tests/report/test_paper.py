@@ -60,7 +60,7 @@ def test_the_methods_are_true_of_the_runs_and_cite_what_was_used(study):
         "240 images in 3 classes",
         "238 distinct",
         "2 of the 60 test images had a copy in training",
-        r"used at 28$\times$28 pixels, and all 240 were cross-validated in 2 stratified folds",
+        r"used at 28$\times$28 pixels; all 240 images were cross-validated in 2 stratified folds",
         r"about 20\% of the training images",
         r"no attention and squeeze-and-excitation~\cite{hu2018squeeze}",
         "for 2 epochs in batches of 32 with Adam",
