@@ -174,6 +174,8 @@ def test_winograds_convolution_has_the_stock_value_and_gradients(side, shape):
         (lambda: keras.layers.Conv2D(8, 3, 2, padding="same", use_bias=False), "SplitV"),
         (lambda: keras.layers.Conv2D(8, (1, 2), use_bias=False), "SplitV"),
         (lambda: keras.Sequential([keras.layers.Dense(4), keras.layers.Conv2D(8, 1, 2)]), "StridedSlice"),
+        (lambda: keras.layers.Conv2D(2, (19, 8), (1, 3), padding="same"), "Pad"),
+        (lambda: keras.layers.Conv2D(2, (2, 9), (3, 8), padding="same"), "Pad"),
         (lambda: keras.layers.DepthwiseConv2D(3, 2, use_bias=False), "SplitV"),
         (
             lambda: keras.layers.Conv2D(128, 3, padding="same", activation="relu", bias_initializer="ones"),

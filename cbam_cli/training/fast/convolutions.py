@@ -58,10 +58,25 @@ def _convolved(
     ):
         output = winograd.convolve(inputs, layer.kernel, side)
     else:
-        kernel, strides, padding = tf.cast(layer.kernel, precision), layer.strides, layer.padding.upper()
-        # oneDNN 3.14 overruns a buffer in the gradient of a strided 1×1 kernel, if a vector is part full.
-        if layer.kernel_size == (1, 1) and inputs.shape[3] % WIDEST_VECTOR:
-            parts, strides = [part[:, :: strides[0], :: strides[1]] for part in parts], 1
-        outputs = [tf.nn.conv2d(tf.cast(part, precision), kernel, strides, padding) for part in parts]
+        kernel = tf.cast(layer.kernel, precision)
+        outputs = [_direct(tf.cast(part, precision), kernel, layer.strides, layer.padding) for part in parts]
         output = tf.concat([tf.cast(each, "float32") for each in outputs], axis=0)
     return layer.activation(tf.nn.bias_add(output, layer.bias) if layer.use_bias else output)
+
+
+def _direct(inputs: Tensor, kernel: Tensor, strides: tuple[int, int], padding: str) -> Tensor:
+    sides, windows = inputs.shape[1:3], kernel.shape[:2]
+    # oneDNN 3.14 overruns a buffer in the gradient of a strided 1×1 kernel, if a vector is part full.
+    if windows == (1, 1) and inputs.shape[3] % WIDEST_VECTOR:
+        return tf.nn.conv2d(inputs[:, :: strides[0], :: strides[1]], kernel, 1, "VALID")
+    if padding == "valid" or (sides[0] >= windows[0] and sides[1] >= windows[1]):
+        return tf.nn.conv2d(inputs, kernel, strides, padding.upper())
+    # It takes a hundred times as long over a kernel that is larger than its map, unless we pad for it.
+    taps, margins = [], []
+    for side, window, stride in zip(sides, windows, strides, strict=True):
+        travel = (side - 1) // stride * stride
+        before = max(0, travel + window - side) // 2
+        first, end = max(0, before - travel), min(window, before + side)  # the others meet only padding
+        taps.append(slice(first, end))
+        margins.append([before - first, max(0, travel + end - before - side)])
+    return tf.nn.conv2d(tf.pad(inputs, [[0, 0], *margins, [0, 0]]), kernel[tuple(taps)], strides, "VALID")
