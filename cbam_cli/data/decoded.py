@@ -21,6 +21,7 @@ def recalled(source: Source, files: DataFiles) -> Dataset | None:
         return None
     with suppress(OSError, ValueError):
         rest = json.loads(path.with_suffix(".json").read_bytes())
+        cache.mark_used(path.with_suffix(".json"))
         sizes = Counter({(height, width): count for height, width, count in rest["sizes"]})
         return Dataset(
             classes=rest["classes"],

@@ -1,6 +1,7 @@
 """Finds the splits and classes in a tree of images, as archives really unpack."""
 
 import os
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,6 +40,8 @@ def image_tree(root: Path, path: str = "") -> Folder:
     folder = Folder(path)
     for entry in visible_entries(root / path):
         suffix = os.path.splitext(entry.name)[1].lower()
+        if entry.is_dir() and _is_our_output(entry):
+            continue
         if entry.is_dir():
             inner = image_tree(root, f"{path}{entry.name}/")
             if inner.images or inner.folders:
@@ -46,6 +49,13 @@ def image_tree(root: Path, path: str = "") -> Folder:
         elif suffix in IMAGE_SUFFIXES or suffix in UNREADABLE_SUFFIXES:
             folder.images.append(path + entry.name)
     return folder
+
+
+def _is_our_output(folder: os.DirEntry[str]) -> bool:
+    """The runs folder may lie among the data, and its figures are no class."""
+    if not re.search(r"-[0-9a-f]{8}$", folder.name):
+        return False
+    return any(re.fullmatch(r"check\.json|table\.json|seed-\d+", name) for name in os.listdir(folder))
 
 
 def arranged(root: Path, remarks: list[str]) -> ByRole:

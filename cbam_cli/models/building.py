@@ -1,5 +1,6 @@
 """A backbone, its attention blocks and a head."""
 
+import re
 from collections import Counter
 from contextlib import nullcontext
 from functools import partial
@@ -18,6 +19,7 @@ from cbam_cli.models.starting_weights import draw_weights
 from cbam_cli.plugins import BACKBONES, BLOCKS
 
 HEAD = "head"
+BLOCK_NAME = re.compile(r"stage\d+_attention\d+")  # of a plug-in's too, which may be any kind of layer
 
 
 def build_model(

@@ -1,6 +1,7 @@
 """Figures by class: ROC curves, confusion matrices and the worst mistakes."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -23,6 +24,7 @@ def roc_curves(breakdowns: Mapping[Row, Breakdown]) -> Figure:
     classes = next(iter(breakdowns)).result.data.classes
     is_named = len(classes) <= len(LOOKS)
     panels = Panels([row.label for row in breakdowns], 2.1, "false positive rate", "true positive rate")
+    lines: list[Any] = []
     for axes, breakdown in zip(panels.axes, breakdowns.values(), strict=True):
         curves = breakdown.true_rates
         axes.plot([0, 1], [0, 1], color="#dddddd", linewidth=0.8)
@@ -41,13 +43,16 @@ def roc_curves(breakdowns: Mapping[Row, Breakdown]) -> Figure:
             band = axes.fill_between(
                 FALSE_RATES, curves.min(axis=0), curves.max(axis=0), color=BLUE, alpha=0.2, linewidth=0
             )
-            lines = [*axes.plot(FALSE_RATES, curves.mean(axis=0), color=BLUE), band]  # type: ignore[list-item]
+            lines = [*axes.plot(FALSE_RATES, curves.mean(axis=0), color=BLUE), band]
         if not np.isnan(areas := breakdown.scores["AUROC"]).all():
             axes.text(
                 0.97, 0.04, f"mean AUROC {100 * np.nanmean(areas):.2f}%", ha="right", size=7, color=GREY
             )
         axes.set(xlim=(-0.02, 1), ylim=(0, 1.02), xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
-    panels.legend(lines, classes if is_named else [f"the mean of {len(classes):,} classes", "their range"])
+    if lines:
+        panels.legend(
+            lines, classes if is_named else [f"the mean of {len(classes):,} classes", "their range"]
+        )
     return panels.figure
 
 

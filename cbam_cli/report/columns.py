@@ -90,7 +90,10 @@ SYNONYMS = {
 
 def known_columns(option: str, typed: Iterable[str], specs: Iterable[Spec]) -> list[str]:
     """A column may also be any metric, or any config key."""
-    settings = {key for spec in specs for key in all_settings(spec.config)} - {"seed", "name"}
+    settings = {key for spec in specs for key in (*all_settings(spec.config), *spec.config.study.tune)} - {
+        "seed",
+        "name",
+    }
     names = []
     for each in typed:
         name = each.strip().lower().replace("-", "_").replace(" ", "_")
@@ -123,7 +126,7 @@ def extra(row: Row, name: str) -> Any:
     """The value of a metric or of a config key."""
     if name in METRICS:
         return row.asking(name).mean if row.asking(name).scores else None
-    return all_settings(row.spec.config).get(name)
+    return (all_settings(row.spec.config) | row.tuned).get(name)
 
 
 def in_order(items: Sequence[Item], values: Sequence[Any], descending: bool) -> list[Item]:

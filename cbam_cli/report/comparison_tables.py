@@ -54,7 +54,9 @@ def document_of(groups: Sequence[Group]) -> dict[str, Any]:
 def csv_rows(
     groups: Sequence[Group], document: dict[str, Any], columns: Sequence[str]
 ) -> list[dict[str, Any]]:
-    keys = [key for name in columns for key in column(name).keys] or CSV_COLUMNS
+    keys = [key for name in columns for key in column(name).keys] or list(CSV_COLUMNS)
+    needed = {"data": len(groups) > 1, "error": document["failed"]}
+    keys += [key for key, is_needed in needed.items() if is_needed and key not in keys]
     rows = [_values(row, group, keys) for group in groups for row in group.rows]
     for failure in document["failed"]:
         known = {key: failure[key] for key in ("variant", "id", "data")} | {"verdict": failure["status"]}
@@ -91,11 +93,8 @@ def table_of(group: Group, columns: Sequence[str] = ()) -> Table:
 def print_table_of(group: Group, columns: Sequence[str], suffix: str) -> Table:
     """For a paper, whose readers need the method and no advice."""
     question, tested = group.question, [row for row in group.rows if row.judgement.test]
-    unit, when = (
-        " (%)" if question.measure.unit else "",
-        f" after epoch {question.epoch}" if question.epoch else "",
-    )
-    caption = [f"{capitalised(question.title)}{unit} on {group.data}{when}, {over_seeds(group)}."]
+    unit = " (%)" if question.measure.unit else ""
+    caption = [f"{capitalised(question.title)}{unit} on {scored_on(group)}, {over_seeds(group)}."]
     if tested:
         covers = "the seeds"
         if all(row.covers_images for row in tested):
@@ -109,6 +108,10 @@ def print_table_of(group: Group, columns: Sequence[str], suffix: str) -> Table:
         caption.append(f"Seeds that failed are left out of {sentences.some(failed)}.")
     grid = _grid(group, columns or IN_PRINT, keeps_empty=bool(columns), advises=False)
     return replace(grid, caption=" ".join(caption), label=label_of(group, question.metric) + suffix)
+
+
+def scored_on(group: Group) -> str:
+    return group.data + (f" after epoch {group.question.epoch}" if group.question.epoch else "")
 
 
 def over_seeds(group: Group) -> str:

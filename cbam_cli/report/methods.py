@@ -8,13 +8,14 @@ from cbam_cli.analysis.statistics import ALPHA
 from cbam_cli.report.citations import cite
 from cbam_cli.report.model_methods import block, network, placement, recipe, tuning, untuned
 from cbam_cli.report.run_notes import copies_found
-from cbam_cli.text.words import capitalised, dimensions, listed, plural, printable
+from cbam_cli.text.words import capitalised, dimensions, listed, plural, printable, value_text
 
 MOST_RECIPES = 2
+GRAD_CAM = f"Grad-CAM{cite('selvaraju2017gradcam')} was taken on each trained model's last map of features."
 USES = {"train": "training", "validation": "validation", "test": "testing"}
 
 
-def methods(group: Group) -> str:
+def methods(group: Group, has_grad_cam: bool) -> str:
     """With the marks of `cite`."""
     rows = group.rows
     sentences = [
@@ -25,21 +26,21 @@ def methods(group: Group) -> str:
         _variants(rows),
         *_by_row([row for row in rows if row.spec.block_label != "none"], placement),
         *_recipes(rows),
-        *_by_row([row for row in rows if row.tuned], tuning),
+        *_by_row([row for row in rows if row.tuned], tuning, are_all=all(row.tuned for row in rows)),
         *_by_row(rows, _seeds),
         *_test(group),
-        f"Grad-CAM{cite('selvaraju2017gradcam')} was taken on the last map of features.",
+        *([GRAD_CAM] if has_grad_cam else []),
         _software(rows),
     ]
     return " ".join(sentences)
 
 
-def _by_row(rows: list[Row], describe: Callable[[Row], str]) -> list[str]:
+def _by_row(rows: list[Row], describe: Callable[[Row], str], are_all: bool = True) -> list[str]:
     """One sentence if the rows agree, and otherwise one for each set of rows that do."""
     alike: dict[str, list[Row]] = {}
     for row in rows:
         alike.setdefault(describe(row), []).append(row)
-    if len(alike) == 1:
+    if len(alike) == 1 and are_all:
         return [f"{capitalised(text)}." for text in alike]
     return [f"For {listed([_name(row) for row in each])}, {text}." for text, each in alike.items()]
 
@@ -107,13 +108,11 @@ def _recipes(rows: list[Row]) -> list[str]:
         for key, value in recipes[rows[0]].items()
         if all(each.get(key) == value for each in recipes.values())
     }
-    varied = dict.fromkeys(
-        key.replace("_", " ") for each in recipes.values() for key in each if key not in shared
-    )
-    return [
-        *_by_row(rows, lambda row: recipe(row, shared)),
-        f"The variants differed in {listed([*varied])}, as their labels show.",
-    ]
+    varied = []
+    for key in dict.fromkeys(key for each in recipes.values() for key in each if key not in shared):
+        values = dict.fromkeys(value_text(each.get(key, "tuned")) or "none" for each in recipes.values())
+        varied.append(f"{key.replace('_', ' ')} ({'; '.join(values)})")
+    return [*_by_row(rows, lambda row: recipe(row, shared)), f"The variants differed in {listed(varied)}."]
 
 
 def _seeds(row: Row) -> str:
@@ -133,10 +132,12 @@ def _test(group: Group) -> list[str]:
     against = f"the baseline ({_name(rows[0].baseline)})"
     if len({row.baseline for row in rows}) > 1:
         against = "a baseline that differed from it in attention alone"
+    is_complete = all(row in rows or row.baseline is row for row in group.rows)
+    whose = "each variant" if is_complete else listed([*map(_name, rows)])
     margin = group.question.margin
     within = f"±{margin:g} points" if group.question.measure.unit else f"±{margin / 100:g}"
     return [
-        f"Each variant's {group.question.title} was tested against {against}.",
+        f"The {group.question.title} of {whose} was tested against {against}.",
         *_by_row(rows, _interval),
         f"Two-sided p values were adjusted by Holm's method{cite('holm1979sequential')} "
         f"over {plural(len(rows), 'comparison')}, and judged at {ALPHA}; "

@@ -104,7 +104,7 @@ def recipe(row: Row, train: dict[str, Any]) -> str:
     if train.get("class_weight") == "balanced":
         extras.append("a loss weighted inversely to the classes' sizes")
     if train.get("precision") == "bfloat16":
-        extras.append("convolutions in bfloat16")
+        extras.append("bfloat16 in the training steps' convolutions, other than blocks' and depthwise ones")
     if extras:
         text += f", using {listed(extras)}"
     if row.question.epoch:
@@ -120,8 +120,8 @@ def tuning(row: Row) -> str:
         for key, values in config.study.tune.items()
     ]
     merit = "balanced accuracy" if config.train.class_weight == "balanced" else "accuracy"
-    each = "seed and fold" if config.data.folds else "seed"
-    return f"each variant chose {listed(lists)} by validation {merit}, anew in each {each}"
+    each = "variant, seed and fold" if config.data.folds else "variant and seed"
+    return f"tuning chose {listed(lists)} by validation {merit}, anew in each {each}"
 
 
 def _in_brackets(settings: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """A comparison's report: one page that works offline, and beside it each part as a paper would take it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from cbam_cli.report.file_names import BIBLIOGRAPHY, CAPTIONS, METHODS, MOST_DRA
 from cbam_cli.report.html import rendered
 from cbam_cli.report.methods import methods
 from cbam_cli.report.sentences import some
+from cbam_cli.runs.gate_file import read_gates
 from cbam_cli.system.files import write_text
 from cbam_cli.text.latex import as_latex
 from cbam_cli.text.tables import Table, as_csv
@@ -39,7 +41,9 @@ def write_report(
         sections.append({"table": table, "variants": [*map(_details, group.rows)]})
         if group.rows:
             section = _Section(group, folder, f"-{number}" if len(groups) > 1 else "", problems)
-            paragraph = methods(group)
+            paragraph = methods(
+                group, has_grad_cam=len(group.rows) <= MOST_DRAWN and any(map(_has_grad_cam, group.rows))
+            )
             write_text(folder / f"{METHODS}{section.suffix}.tex", citations.in_latex(paragraph) + "\n")
             sections[-1] |= {"methods": citations.in_plain(paragraph), **section.parts(timings)}
             prose += paragraph
@@ -141,6 +145,12 @@ class _Section:
         figure.set_layout_engine("none")  # the PDF keeps the layout just found
         drawing.save(figure, png.with_suffix(".pdf"))
         return {"caption": CAPTIONS[name], "png": png.read_bytes()}
+
+
+def _has_grad_cam(row: Row) -> bool:
+    with suppress(InputError):  # the figure reports it
+        return read_gates(row.runs[0]).grad_cam is not None
+    return False
 
 
 def _details(row: Row) -> dict[str, Any]:

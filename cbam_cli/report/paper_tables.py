@@ -9,7 +9,7 @@ from cbam_cli.analysis.comparison import Group
 from cbam_cli.analysis.rows import Row
 from cbam_cli.data.split_names import UNSPLIT
 from cbam_cli.report.columns import count_cell, score_cell
-from cbam_cli.report.comparison_tables import over_seeds
+from cbam_cli.report.comparison_tables import over_seeds, scored_on
 from cbam_cli.report.run_notes import copies_found
 from cbam_cli.report.sentences import verdict_text
 from cbam_cli.text.tables import Table
@@ -35,7 +35,7 @@ def data_table(group: Group) -> tuple[Table, Records]:
         caption = (
             f"The images of {group.data}, by class{' and by the split that they came in' if counts else ''}."
         )
-        caption += f" All were pooled, and each was scored in one of {settings.folds} folds."
+        caption += " All were pooled, and each was scored once, in cross-validation."
         counts["all"] = data.class_counts["test"]
     else:
         counts["all"] = [*map(sum, zip(*counts.values(), strict=True))]
@@ -66,7 +66,7 @@ def metric_table(group: Group) -> tuple[Table, Records]:
             }
         records.append(record | {"verdict_on": question.metric, "verdict": row.judgement.verdict})
     caption = (
-        f"{question.split.capitalize()} scores (%) on {group.data}, {over_seeds(group)}. "
+        f"{question.split.capitalize()} scores (%) on {scored_on(group)}, {over_seeds(group)}. "
         f"All but accuracy are means over the classes, each against the rest. "
         f"The verdict is on {question.measure.title} alone."
     )
@@ -87,8 +87,10 @@ def class_table(group: Group, breakdowns: Mapping[Row, Breakdown]) -> tuple[Tabl
                 {"variant": row.label, "class": name, **{key.lower(): each for key, each in scores.items()}}
             )
             rows.append([name, *map(percent, scores.values())])
-    caption = f"{group.question.split.capitalize()} scores (%) on {group.data}"
+    caption = f"{group.question.split.capitalize()} scores (%) on {scored_on(group)}"
     caption += " for each class against the rest, as means over the seeds."
+    if any(len(row.result.history) > (group.question.epoch or math.inf) for row in breakdowns):
+        caption += " AUROC is approximate, as that epoch's logits were stored rounded."
     header = ["class", *next(iter(breakdowns.values())).scores]
     return Table("By class", header, rows, caption=caption, headings=headings), records
 
@@ -110,8 +112,8 @@ def mistake_table(group: Group, mistakes: Sequence[Mistake]) -> tuple[Table, Rec
         for each in records
     ]
     caption = (
-        f"The {group.question.split} images of {group.data} whose true class got the lowest probability, "
-        "over all variants and seeds, with the commonest wrong answer and the share of runs that erred."
+        f"The {group.question.split} images of {scored_on(group)} whose true class got the lowest "
+        "probability, over all variants and seeds, with the commonest wrong answer and the share of runs that erred."
     )
     return Table(
         "The worst mistakes", ["image", "class", "predicted", "wrong %"], rows, (0, 1, 2), caption=caption
@@ -140,6 +142,8 @@ def cost_table(group: Group, seconds: Mapping[Row, float], hardware: str) -> tup
     caption = (
         "Each model's parameters, with its batch norms' statistics, and its multiply-adds for one image."
     )
+    if any(not key.startswith("train.") for row in group.rows for key in row.tuned):
+        caption += " Where tuning changes the model, they are those of its first choice."
     if seconds:
         caption += f" Inference is the time for each image of a batch, measured in one sitting on {hardware}."
     return Table(

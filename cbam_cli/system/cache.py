@@ -35,10 +35,14 @@ def mapped(path: Path) -> NDArray[Any] | None:
     """None if it is missing or cut short."""
     with suppress(OSError, ValueError, EOFError):
         array: NDArray[Any] = np.load(path, mmap_mode="r")
-        with suppress(OSError):
-            os.utime(path)  # which marks it as used
+        mark_used(path)
         return array
     return None
+
+
+def mark_used(path: Path) -> None:
+    with suppress(OSError):  # a cache may be read-only
+        os.utime(path)
 
 
 def capacity() -> int:

@@ -3,11 +3,12 @@
 import math
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from cbam_cli.config.schema import Train
 from cbam_cli.data.dataset import Subset
@@ -106,19 +107,13 @@ class Loop:
     def _call(
         self, split: Subset, plan: EpochPlan, totals: Tensor, first: int, end: int, size: int
     ) -> Tensor:
-        capacity, start = self._capacity(size), first * self.settings.batch_size
-        steps = np.minimum(np.arange(capacity), max(0, end - first - 1))  # the last fills any spare room
-        rows = plan.order[start + size * steps[:, None] + np.arange(size)]
+        start, count = first * self.settings.batch_size, max(1, end - first)
+        rows = plan.order[start : start + count * size].reshape(count, size)
         labels = split.labels[rows]
+        parts = [split.images[rows.ravel()].reshape(count, size, -1), labels, plan.class_weights[labels]]
+        parts += [each[rows] for each in (plan.shifts, plan.flips, plan.angles, plan.zooms)]
         chunk = Chunk(
-            split.images[rows.ravel()].reshape(capacity, size, -1),
-            labels,
-            plan.class_weights[labels],
-            plan.shifts[rows],
-            plan.flips[rows],
-            plan.angles[rows],
-            plan.zooms[rows],
-            plan.rates[first + steps],
+            *(_padded(part, self._capacity(size)) for part in (*parts, plan.rates[first : first + count]))
         )
         # int64, since TensorFlow keeps int32 tensors off a GPU.
         return self._compiled_steps(chunk, totals, tf.constant(end - first, "int64"))
@@ -159,3 +154,11 @@ class Loop:
             gradient += self._decay * weights
         self.optimizer.learning_rate = rate
         self.optimizer.apply([gradient], [weights])
+
+
+def _padded(steps: NDArray[Any], count: int) -> NDArray[Any]:
+    if len(steps) == count:
+        return steps
+    padded = np.zeros((count, *steps.shape[1:]), steps.dtype)
+    padded[: len(steps)] = steps
+    return padded

@@ -61,3 +61,10 @@ def test_data_that_the_study_could_not_train_on_get_none(cbam):
     assert "has 6 bands" in cbam.refusal("init", "--data=bands")
     cbam.write("bands/a/cut.png", b"\x89PNG")
     assert "a/cut.png" in cbam.refusal("init", "--data=bands")
+
+
+def test_a_runs_folder_among_the_data_is_no_class(cbam):
+    pictures(cbam.folder, {"a": 3, "b-0123abcd": 3})
+    first, again = (cbam.json("check", "--set=data.path=.") for _ in range(2))
+    assert (cbam.folder / first["picture"]).exists()
+    assert again["classes"] == ["a", "b-0123abcd"]

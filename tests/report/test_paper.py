@@ -65,7 +65,7 @@ def test_the_methods_are_true_of_the_runs_and_cite_what_was_used(study):
         r"no attention and squeeze-and-excitation~\cite{hu2018squeeze}",
         "for 2 epochs in batches of 32 with Adam",
         "cosine",
-        "from 0.001 and 0.004 by validation accuracy, anew in each seed and fold",
+        "from 0.001 and 0.004 by validation accuracy, anew in each variant, seed and fold",
         "over 3 seeds",
         "against the baseline (plain)",
         "over 1 comparison,",
@@ -142,6 +142,15 @@ def test_stored_runs_keep_their_names_unless_a_config_asks_for_them(study):
     )
     found = study.json("compare", study.write("unnamed.yaml", unnamed), "--dry-run")
     assert ([row["variant"] for row in found["variants"]], found["missing"]) == (["none", "avg"], 0)
+
+
+def test_a_tuned_keys_column_has_the_choice(study):
+    rows = cbam_cli.compare(
+        study.folder / "runs", runs=study.folder / "shaped", columns="train.learning_rate", quiet=True
+    )
+    assert [row[1] for row in rows.tables()[0].rows] == [
+        str(row["tuned"]["train.learning_rate"]) for row in rows.rows
+    ]
 
 
 def test_captions_give_the_method_and_no_advice(study):

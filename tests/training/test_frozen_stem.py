@@ -10,7 +10,7 @@ from cbam_cli.data.weights import Weights
 from cbam_cli.system import cache
 from cbam_cli.training import session as sessions
 from cbam_cli.training.devices import Device
-from cbam_cli.training.fast.frozen_stem import Features
+from cbam_cli.training.fast.frozen_stem import Features, last_frozen
 from tests.helpers import configured
 from tests.models.timm_weights import made_up_weights
 
@@ -68,3 +68,10 @@ def test_features_are_the_same_when_kept_damaged_or_without_room(tmp_path, monke
     stem.set_weights([2 * each for each in stem.get_weights()])
     np.testing.assert_array_equal(read(), first)  # so they were read, and not computed
     np.testing.assert_allclose(read("other weights"), 2 * first, atol=1e-5)
+
+
+def test_a_plug_ins_block_without_weights_is_no_part_of_the_stem():
+    inputs = keras.Input((8, 8, 1))
+    features = keras.layers.Conv2D(2, 3, trainable=False, name="frozen")(inputs)
+    features = keras.layers.ReLU()(keras.layers.Rescaling(2, name="stage1_attention1")(features))
+    assert last_frozen(keras.Model(inputs, features)).name == "frozen"

@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from cbam_cli.layers.layout import Tensor
+from cbam_cli.models.building import BLOCK_NAME
 from cbam_cli.models.starting_weights import named_layers
 from cbam_cli.training.fast import winograd
 
@@ -21,9 +22,11 @@ def fast_convolutions(
     model: keras.Model, on_cpu: bool, training: bool = False, precision: str = "float32"
 ) -> Iterator[None]:
     """For tracing. It changes how the layers compute and, but for the precision, not what they compute."""
-    layers = {each for _, each in named_layers(model) if type(each) in KINDS and _is_ordinary(each)}
-    for layer in layers:
-        layer.call = partial(_convolved, layer, on_cpu, training, precision)
+    layers = {each: path for path, each in named_layers(model) if type(each) in KINDS and _is_ordinary(each)}
+    for layer, path in layers.items():
+        layer.call = partial(
+            _convolved, layer, on_cpu, training, "float32" if BLOCK_NAME.match(path) else precision
+        )
     try:
         yield
     finally:

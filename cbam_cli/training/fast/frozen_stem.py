@@ -11,10 +11,10 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from cbam_cli.data.dataset import Integers, Pixels
-from cbam_cli.layers.attention import Attention
 from cbam_cli.layers.cbam import CBAM
 from cbam_cli.layers.eca import ECA
 from cbam_cli.layers.layout import Tensor
+from cbam_cli.models.building import BLOCK_NAME
 from cbam_cli.system import cache
 from cbam_cli.system.locks import locked
 from cbam_cli.training.batches import images_at_a_time
@@ -31,7 +31,7 @@ def last_frozen(model: keras.Model) -> keras.layers.Layer | None:
     readers = Counter(id(tensor) for layer in model.layers[1:] for tensor in keras.tree.flatten(layer.input))
     pending, last, has_weights = {id(model.input)}, None, False
     for layer in model.layers[1:]:
-        if layer.trainable_weights or isinstance(layer, Attention | keras.layers.Wrapper):
+        if layer.trainable_weights or BLOCK_NAME.fullmatch(layer.name):
             break
         for tensor in keras.tree.flatten(layer.input):
             readers[id(tensor)] -= 1
