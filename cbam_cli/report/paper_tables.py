@@ -113,7 +113,8 @@ def mistake_table(group: Group, mistakes: Sequence[Mistake]) -> tuple[Table, Rec
     ]
     caption = (
         f"The {group.question.split} images of {scored_on(group)} whose true class got the lowest "
-        "probability, over all variants and seeds, with the commonest wrong answer and the share of runs that erred."
+        "probability, over all variants and seeds, with the commonest wrong answer and the share of "
+        "runs that erred."
     )
     return Table(
         "The worst mistakes", ["image", "class", "predicted", "wrong %"], rows, (0, 1, 2), caption=caption
