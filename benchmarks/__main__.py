@@ -13,7 +13,7 @@ SUITES = {
     suite.__name__: suite
     for suite in (
         *(training.epoch, training.process, training.study, training.wide, training.layers, training.deep),
-        *(training.pretrained, own_data.frozen, own_data.outgrown, own_data.second_start),
+        *(training.pretrained, own_data.frozen, own_data.outgrown, own_data.second_start, own_data.steps),
         *(commands.commands, commands.large, commands.cluster, stress.stress),
         *(calibration.coverage, calibration.folds_coverage, localisation.localisation),
     )

@@ -26,6 +26,7 @@ from cbam_cli.text.tables import Table, as_markdown
 
 ROOT = Path(__file__).resolve().parent.parent
 CBAM = [sys.executable, "-m", "cbam_cli"]
+OURS = {"cbam": [], "cbam in bfloat16": ["train.precision=bfloat16"]}
 PEERS = {
     "stock Keras": ("with_keras", "stock"),
     "Keras with oneDNN": ("with_keras", "stock"),
@@ -131,8 +132,8 @@ class Bench:
     ) -> Measurement:
         size = Source.of(load_config({}, changes(sets)).data).size
         own_data = [f"data.path={self.mnist(count, size)}", "data.duplicates=keep"]
-        if contender == "cbam":
-            sets = sets if count == 60_000 else sets + own_data
+        if contender in OURS:
+            sets = sets + OURS[contender] + ([] if count == 60_000 else own_data)
             return self.cbam(
                 "train",
                 "--force",

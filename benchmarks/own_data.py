@@ -1,9 +1,10 @@
-"""Studies on a user's files: blocks after a frozen network, a very large set, and a second start."""
+"""Work on a user's files: blocks after a frozen network, a very large set, and each step of a study."""
 
 import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -76,3 +77,30 @@ def second_start(bench: Bench) -> None:
         ["the files, again", spread(again)],
     ]
     print_table("Until training starts", ["", "seconds"], rows)
+
+
+def steps(bench: Bench) -> None:
+    """In this order, so that only the first training pays for the frozen network."""
+    counts, columns = (200, 4_000), []
+    for count in counts:
+        config = bench.scratch / f"steps-{count}.yaml"
+        data = {"path": str(bench.photos(count)), "size": 96}
+        settings = {key: FROZEN[key] for key in ("model", "attention")} | {"data": data}
+        config.write_text(json.dumps(settings))
+        tuned = bench.scratch / f"tuned-{count}.yaml"
+        study = {"seeds": 2, "tune": {"train.learning_rate": [0.001, 0.003, 0.01]}}
+        tuned.write_text(json.dumps(settings | {"study": study | {"vary": {"attention": ["none", "cbam"]}}}))
+        runs, train = f"--runs=steps-{count}", ["train", config, "--force", "--format=json"]
+        found = {"check": bench.cbam("check", config, runs), "train, at first": bench.cbam(*train, runs)}
+        found["train, again"] = trained = bench.cbam(*train, runs)
+        script = f"import cbam_cli; cbam_cli.train({str(config)!r}, force=True, runs='steps-{count}')"
+        found["the same from Python"] = measured(
+            [sys.executable, "-c", script], bench.scratch, env=bench.environment
+        )
+        found["train, five folds"] = bench.cbam(*train, runs, "--set=data.folds=5")
+        found["show, with Grad-CAM"] = bench.cbam("show", json.loads(trained.stdout)["run"])
+        found["compare, 12 models with tuning"] = bench.cbam("compare", tuned, runs)
+        found["its report"] = bench.cbam("compare", tuned, runs, "--report")
+        columns.append(found)
+    rows = [[name, *(f"{each[name].seconds:.1f}" for each in columns)] for name in columns[0]]
+    print_table("The steps of a study, in seconds", ["", *(f"{count:,} JPEGs" for count in counts)], rows)

@@ -4,11 +4,13 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
-from benchmarks.measure import ROOT, Bench, Measurement, print_table, spread
+from benchmarks.measure import OURS, ROOT, Bench, Measurement, print_table, spread
+from cbam_cli.system import machine
 
 COMBINATION = ["attention.pooling=combination"]
 BOTH = [*COMBINATION, "attention.spatial=true"]
 CORES = {"one core": 0, "all cores": None}
+PRECISIONS = list(OURS) if machine.has_bfloat16() else ["cbam"]
 SUBSET = 24_000
 WIDE = {
     **{pooling: ([f"attention.pooling={pooling}"], SUBSET) for pooling in ("none", "max", "avg")},
@@ -31,7 +33,7 @@ WIDE = {
 def in_turns(
     bench: Bench, contenders: list[str], sets: list[str], count: int, rounds: int, core: int | None = None
 ) -> dict[str, list[Measurement]]:
-    contenders = [each for each in contenders if each == "cbam" or not bench.peers or each in bench.peers]
+    contenders = [each for each in contenders if each in OURS or not bench.peers or each in bench.peers]
     results: dict[str, list[Measurement]] = {contender: [] for contender in contenders}
     for _ in range(rounds):
         for contender in contenders:
@@ -115,7 +117,7 @@ def layers(bench: Bench) -> None:
 
 
 def deep(bench: Bench) -> None:
-    contenders = ["cbam", "PyTorch", "torch.compile", "Keras with oneDNN", "tuned Keras"]
+    contenders = [*PRECISIONS, "PyTorch", "torch.compile", "Keras with oneDNN", "tuned Keras"]
     for backbone, block in (("convnet", ["attention.pooling=avg"]), ("resnet", BOTH)):
         sets = [*block, f"model.backbone={backbone}", "train.batch_size=64", "train.epochs=2"]
         for cores, core in CORES.items():
@@ -126,5 +128,5 @@ def deep(bench: Bench) -> None:
 def pretrained(bench: Bench) -> None:
     sets = ["attention=none", "model.backbone=resnet18", "data.size=224", "train.epochs=2"]
     for cores, core in CORES.items():
-        results = in_turns(bench, ["cbam", "PyTorch", "torch.compile"], sets, 64, bench.rounds, core)
+        results = in_turns(bench, [*PRECISIONS, "PyTorch", "torch.compile"], sets, 64, bench.rounds, core)
         print_ranking(f"Two steady steps of ResNet-18 at 224×224, on {cores}", results, "epoch")

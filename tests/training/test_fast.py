@@ -25,6 +25,7 @@ from cbam_cli.training.network import Network
 from tests.helpers import BOTH, configured
 
 RANDOM = np.random.default_rng(0)
+PRECISIONS = ("bfloat16", "float32")
 
 
 def stock_optimizer(train, steps, model):
@@ -205,6 +206,28 @@ def test_bfloat16_rounds_the_convolutions_and_nothing_else():
     for found, expected in zip(rounded, value_and_gradients(model, x, model.weights), strict=True):
         assert found.dtype == tf.float32
         assert 1e-4 < np.abs(found - expected).max() / np.abs(expected).max() < 0.05
+
+
+@pytest.mark.parametrize("on_gpu", [False, True])
+def test_bfloat16_maps_stay_rounded_between_convolutions(on_gpu, mnist):
+    model = build_model(configured(f"{BOTH} model.backbone=resnet model.width=8"), (28, 28, 1), 10)
+    network, pixels = Network(model, on_gpu=on_gpu), tf.constant(mnist.train.images[:16])
+
+    def step(precision):
+        weights = network.weights()
+        with tf.GradientTape() as tape:
+            tape.watch(weights)
+            logits, _ = network.forward(weights, pixels, True, precision)
+            loss = tf.reduce_mean(tf.square(logits))
+        return logits, network.joined(tape.gradient(loss, weights))
+
+    steps = [tf.function(step, autograph=False).get_concrete_function(each) for each in PRECISIONS]
+    for rounded, exact in zip(*(each() for each in steps), strict=True):
+        assert rounded.dtype == tf.float32
+        assert 1e-4 < np.linalg.norm(rounded - exact) / np.linalg.norm(exact) < 0.2
+    for traced, precision in zip(steps, PRECISIONS, strict=True):
+        norms = [each for each in traced.graph.get_operations() if each.type == "FusedBatchNormV3"]
+        assert {each.inputs[0].dtype.name for each in norms} == (set() if on_gpu else {precision})
 
 
 def test_these_tests_run_under_the_shipped_flags():

@@ -44,7 +44,7 @@ def _convolved(
 ) -> Tensor:
     stock = partial(type(layer).call, layer)
     if not inputs.shape.is_fully_defined():  # as a plug-in's may be
-        return stock(inputs)
+        return stock(tf.cast(inputs, "float32"))
     # Each operation has one thread, so that its sums have one order. Half a batch each lets two cores work.
     batch, parts = inputs.shape[0], [inputs]
     if on_cpu and training and batch > 1 and inputs.shape.num_elements() >= FEWEST_VALUES_TO_HALVE:
@@ -63,7 +63,9 @@ def _convolved(
     else:
         kernel = tf.cast(layer.kernel, precision)
         outputs = [_direct(tf.cast(part, precision), kernel, layer.strides, layer.padding) for part in parts]
-        output = tf.concat([tf.cast(each, "float32") for each in outputs], axis=0)
+        output = tf.concat(outputs, axis=0)
+    if layer.autocast or layer.use_bias:
+        output = tf.cast(output, "float32")
     return layer.activation(tf.nn.bias_add(output, layer.bias) if layer.use_bias else output)
 
 
