@@ -63,6 +63,7 @@ SGD = "train.optimizer=sgd train.learning_rate=0.01"
             "batch last",
         ),
         ("attention.spatial=true attention.spatial_conv=direct attention.order=parallel", "batch last"),
+        (f"model.width=40 {SGD}", "batch last"),
         ("train.optimizer=adamw train.weight_decay=0.5 train.schedule=cosine", "batch last"),
         (f"{SGD} train.weight_decay=0.05 train.class_weight=balanced", "batch last"),
         (f"{BOTH} model.backbone=convnet model.width=4 model.depth=1 {SGD}", "oneDNN"),

@@ -16,9 +16,10 @@ from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.building import HEAD
 from cbam_cli.models.private import optimization_barrier
 from cbam_cli.models.starting_weights import named_layers
-from cbam_cli.training.fast.xla_layout import XlaLayout, computed_once
+from cbam_cli.training.fast.xla_layout import XlaLayout
 
 ELEMENTWISE = (keras.activations.linear, keras.activations.relu, keras.activations.sigmoid)
+MOST_FILTERS_TO_REPACK = 32
 
 
 class BatchLast(XlaLayout):
@@ -100,18 +101,30 @@ def _finished(layer: keras.layers.Layer, output: Tensor) -> Tensor:
     return layer.activation(output + tf.reshape(layer.bias, [-1, 1, 1, 1]) if layer.use_bias else output)
 
 
-def _windowed_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
-    """Valid padding: the kernel times a stack of shifted slices. Its input's gradient would be slow."""
+def _windowed_conv(layer: keras.layers.Conv2D, pixels: Tensor) -> Tensor:
+    """Valid padding: the kernel times a stack of shifted slices. No gradient reaches the pixels."""
     size, stride = layer.kernel_size[0], layer.strides[0]
-    height, width = (side - size + 1 for side in features.shape[1:3])
-    windows = [
-        features[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)
-    ]
-    # Flat at the barrier, or XLA skips the transposition and then falls back on a slower product.
-    kernel = computed_once(tf.reshape(tf.transpose(layer.kernel, [3, 0, 1, 2]), [-1]))
-    kernel = tf.reshape(kernel, [layer.filters, -1])
-    product = kernel @ tf.reshape(tf.concat(windows, axis=0), [kernel.shape[1], -1])
-    return tf.reshape(product, [-1, *windows[0].shape[1:]])
+    height, width = (side - size + 1 for side in pixels.shape[1:3])
+    pixels = optimization_barrier(pixels)
+    slices = [pixels[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
+    windows = tf.reshape(tf.concat(slices, axis=0), [size * size * pixels.shape[0], -1])
+
+    @tf.custom_gradient
+    def product(kernel: Tensor) -> Tensor:
+        def gradient(upstream: Tensor) -> Tensor:
+            # XLA repacks a product's second operand, which pays only if that fills a vector or two.
+            if layer.filters <= MOST_FILTERS_TO_REPACK:
+                return tf.matmul(windows, upstream, transpose_b=True)
+            return _transposed(tf.matmul(upstream, windows, transpose_b=True))
+
+        return _transposed(kernel) @ windows, gradient
+
+    return tf.reshape(product(tf.reshape(layer.kernel, [-1, layer.filters])), [-1, *slices[0].shape[1:]])
+
+
+def _transposed(matrix: Tensor) -> Tensor:
+    """Flat at the barrier, or XLA skips the transposition and then falls back on a slower product."""
+    return tf.reshape(optimization_barrier(tf.reshape(tf.transpose(matrix), [-1])), matrix.shape[::-1])
 
 
 def _banded_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
