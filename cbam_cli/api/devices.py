@@ -41,7 +41,7 @@ class Devices(Presentable):
 
     def _tried(self, device: str) -> Trial:
         with Worker() as worker:
-            return worker.call(tasks.try_device, Setup(device, self.cores, trains=True), ignore)
+            return worker.call(tasks.try_device, Setup(device, self.cores, is_repeatable=True), ignore)
 
     def tables(self) -> list[Table]:
         rows = [["cpu", f"{self.cpu}, {plural(self.cores, 'core')}, {self.memory / 1e9:.1f} GB free"]]

@@ -79,10 +79,12 @@ def show(run: StoredRun, setup: Setup, changes: Settings, listener: Listener) ->
         from cbam_cli.runs.predictions import StoredAnswers
 
         dataset, partitions = as_trained(run.result, data, listener)
-        folds = []
-        for model, partition in zip(models, partitions, strict=True):
-            train, test = (dataset.everything.subset(partition.rows[split]) for split in ("train", "test"))
-            folds.append(worker.call(tasks.examine, setup, listener, model, train, test))
+        setup = replace(setup, is_repeatable=True)
+        worker.call(tasks.hold, setup, listener, dataset, None)
+        folds = [
+            worker.call(tasks.examine, setup, listener, model, run.result, partition.rows)
+            for model, partition in zip(models, partitions, strict=True)
+        ]
     found = merged(folds)
     try:
         require_writable(folder := run.folder)

@@ -35,8 +35,7 @@ from cbam_cli.runs.records import DataRecord, Result, Trial
 from cbam_cli.runs.run_files import write_run_files
 from cbam_cli.system.files import write_json
 from cbam_cli.system.locks import locked
-from cbam_cli.training.devices import Device
-from cbam_cli.training.session import VERSIONS
+from cbam_cli.training.devices import VERSIONS, Device
 
 
 def make_run(

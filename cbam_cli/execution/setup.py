@@ -16,12 +16,12 @@ class Setup:
     device: str
     threads: int
     plugins: tuple[Plugin, ...] = ()
-    trains: bool = False
+    is_repeatable: bool = False  # on any number of threads, as training and the cache need
 
     def apply(self) -> "Device":
         from cbam_cli.training import devices
 
         with framework.captured():
-            device = devices.select(self.device, self.threads, self.trains)
+            device = devices.select(self.device, self.threads, self.is_repeatable)
         load_plugins(self.plugins)
         return device

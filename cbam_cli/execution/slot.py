@@ -28,7 +28,7 @@ class Slot:
 
     def train(self, job: Job, dataset: "Dataset", weights: "Weights | None", listener: Listener) -> Outcome:
         # A second thread does not help a small backbone.
-        setup = Setup(self.device, 1 if job.is_small else self.threads, job.plugins, trains=True)
+        setup = Setup(self.device, 1 if job.is_small else self.threads, job.plugins, is_repeatable=True)
         with self._lock:
             if self._closed:
                 raise RunError("the study was stopped")

@@ -11,10 +11,11 @@ from cbam_cli.execution.setup import Setup
 from cbam_cli.training.trial import Trial, tried
 
 if TYPE_CHECKING:
-    from cbam_cli.data.dataset import Dataset, Pixels, Subset
+    from cbam_cli.data.dataset import Dataset, Integers, Pixels
     from cbam_cli.data.weights import Weights
     from cbam_cli.inspection.findings import Examination
     from cbam_cli.metrics.tally import Floats
+    from cbam_cli.runs.records import Result
     from cbam_cli.training.inference import Inference
 
 
@@ -29,7 +30,7 @@ _held: "list[tuple[Dataset, Weights | None]]" = []
 
 
 def hold(setup: Setup, listener: Listener, dataset: "Dataset", weights: "Weights | None") -> None:
-    """For the runs that follow."""
+    """For the calls that follow."""
     _held[:] = [(dataset, weights)]
 
 
@@ -39,12 +40,14 @@ def train(setup: Setup, listener: Listener, job: Job) -> Outcome:
     return make_run(job, *_held[0], setup.apply(), listener)
 
 
-def examine(setup: Setup, listener: Listener, model: Path, train: "Subset", test: "Subset") -> "Examination":
+def examine(
+    setup: Setup, listener: Listener, model: Path, result: "Result", rows: dict[str, "Integers"]
+) -> "Examination":
     from cbam_cli.inspection import examination
     from cbam_cli.models.saved import open_model
 
-    setup.apply()
-    return examination.examine(open_model(model), train, test, listener)
+    device = setup.apply()
+    return examination.examine(open_model(model), result, _held[0][0], rows, device, listener)
 
 
 def logits(setup: Setup, listener: Listener, models: list[Path], images: "Pixels") -> list["Floats"]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import keras
 import numpy as np
 
-from cbam_cli.data.dataset import Subset
+from cbam_cli.data.dataset import Dataset, Integers, Rows, Subset
 from cbam_cli.events import Listener
 from cbam_cli.inspection import gates
 from cbam_cli.inspection.findings import Examination, GateFinding, GateSamples, LayerFinding
@@ -13,21 +13,31 @@ from cbam_cli.inspection.gate_reader import GateReader
 from cbam_cli.inspection.grad_cam import grad_cam
 from cbam_cli.inspection.summary import optional
 from cbam_cli.metrics.tally import Floats
+from cbam_cli.runs.records import Result
+from cbam_cli.training.devices import Device
 from cbam_cli.training.network import Network
+from cbam_cli.training.stem import Stem
 
 MISTAKES = 10
 
 
-def examine(model: keras.Model, train: Subset, test: Subset, listener: Listener) -> Examination:
-    network, classes = Network(model), model.output.shape[-1]
-    reader = GateReader(network)
+def examine(
+    model: keras.Model,
+    result: Result,
+    dataset: Dataset,
+    splits: dict[str, Integers],
+    device: Device,
+    listener: Listener,
+) -> Examination:
+    network, train, test = _network_and_inputs(model, result, dataset, splits, device)
+    reader, classes = GateReader(network), model.output.shape[-1]
     guesses, chances, statistics = gates.watched(reader, test, classes)
 
     wrong = np.flatnonzero(guesses != test.labels)
     examples = gates.sample_rows(test.labels)
     rows = np.concatenate([examples, wrong[np.argsort(chances[wrong], kind="stable")[:MISTAKES]]])
-    pictured = test.take(rows)
-    samples = GateSamples(pictured.images, pictured.labels, gates.gate_maps(reader, pictured.images))
+    pictured = dataset.everything.take(splits["test"][rows])
+    samples = GateSamples(pictured.images, pictured.labels, gates.gate_maps(reader, test.images[rows], model))
 
     with optional("Grad-CAM could not be drawn", listener):
         # For a mistake, it is the evidence for the wrong answer that explains it.
@@ -72,3 +82,19 @@ def examine(model: keras.Model, train: Subset, test: Subset, listener: Listener)
         gates=findings,
         accuracy_without_gates=without_gates,
     )
+
+
+def _network_and_inputs(
+    model: keras.Model, result: Result, dataset: Dataset, splits: dict[str, Integers], device: Device
+) -> tuple[Network, Subset, Subset]:
+    """The training and the test split, after any frozen stem if every image is to pass through it."""
+    train, test = (dataset.everything.subset(splits[name]) for name in ("train", "test"))
+    meets_all = result.gates or result.config.data.folds
+    if not (result.weights and meets_all and (stem := Stem.of(model))):
+        return Network(model), train, test
+    features = stem.features(result.config, dataset, splits, device)
+    train, test = (
+        Subset(Rows(features, features.indices(splits[name])), split.labels)
+        for name, split in (("train", train), ("test", test))
+    )
+    return Network(stem.rest, takes_pixels=False), train, test

@@ -94,10 +94,10 @@ def inactive_gates(reader: GateReader, images: Images) -> list[str]:
     return list(constant)
 
 
-def gate_maps(reader: GateReader, images: Images, whole: keras.Model | None = None) -> list[GateMap]:
+def gate_maps(reader: GateReader, images: Images, model: keras.Model) -> list[GateMap]:
     """A gate with positions is averaged over its channels, and spread over its block's grid.
 
-    `whole` is the model from pixels, if the reader has only its later part.
+    `model` starts from pixels, where the reader may have only its later part.
     """
     maps: dict[str, list[Floats]] = {}
     for _, gates in reader.batches(images):
@@ -108,7 +108,6 @@ def gate_maps(reader: GateReader, images: Images, whole: keras.Model | None = No
                 positions = reader.blocks[name].output.shape[1:3]
                 picture = np.broadcast_to(gate.mean(axis=3), (len(gate), *positions))
             maps.setdefault(name, []).append(picture)
-    model = whole or reader.network.model
     return [
         GateMap(name, np.concatenate(each), grid_of(model, reader.blocks[name].output))
         for name, each in maps.items()

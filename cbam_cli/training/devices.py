@@ -4,11 +4,14 @@ import sys
 from dataclasses import dataclass
 from functools import cache
 
+import keras
+import numpy as np
 import tensorflow as tf
 
 from cbam_cli.errors import InputError
 from cbam_cli.system import machine
 
+VERSIONS = {"tensorflow": tf.__version__, "keras": keras.__version__, "numpy": np.__version__}
 TURING, AMPERE = (7, 5), (8, 0)  # NVIDIA's compute capabilities
 
 
@@ -38,12 +41,12 @@ def unusable_card() -> str | None:
 
 
 @cache
-def select(request: str, threads: int, trains: bool) -> Device:
+def select(request: str, threads: int, is_repeatable: bool) -> Device:
     """`request` is auto, cpu, gpu or gpu:N."""
     # Splitting an operation over threads changes the order of its sums. Running several at once does not,
     # so training gives the same weights on any number of threads.
-    tf.config.threading.set_intra_op_parallelism_threads(1 if trains else threads)
-    tf.config.threading.set_inter_op_parallelism_threads(threads if trains else 1)
+    tf.config.threading.set_intra_op_parallelism_threads(1 if is_repeatable else threads)
+    tf.config.threading.set_inter_op_parallelism_threads(threads if is_repeatable else 1)
     gpus = [] if request == "cpu" else tf.config.list_physical_devices("GPU")
     if request in ("auto", "cpu") and not gpus:
         tf.config.set_visible_devices([], "GPU")

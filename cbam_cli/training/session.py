@@ -1,15 +1,13 @@
 """One model's training, epoch by epoch, on a compiled program that later runs reuse."""
 
 import math
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 from numpy.typing import NDArray
 
 from cbam_cli.config.schema import Config, changed_settings
@@ -17,22 +15,19 @@ from cbam_cli.data.dataset import Dataset, Integers, Rows, Subset
 from cbam_cli.data.weights import Weights
 from cbam_cli.errors import RunError
 from cbam_cli.metrics.tally import Floats
-from cbam_cli.models.building import build_model, without_softmax
+from cbam_cli.models.building import build_model
 from cbam_cli.models.memory import require_room_for_batch
 from cbam_cli.plugins import BACKBONES
 from cbam_cli.training.devices import Device
 from cbam_cli.training.epoch_plan import plan_epoch
-from cbam_cli.training.fast.frozen_stem import FLIPS, Features, last_frozen, on_means
+from cbam_cli.training.fast.frozen_stem import FLIPS, on_means
 from cbam_cli.training.inference import Inference
 from cbam_cli.training.loop import Loop
 from cbam_cli.training.network import Network
 from cbam_cli.training.noise import reseed_noise
 from cbam_cli.training.norm_statistics import NormStatistics, images_to_measure
 from cbam_cli.training.sharing import architecture_of
-
-Key = TypeVar("Key")
-Kept = TypeVar("Kept")
-VERSIONS = {"tensorflow": tf.__version__, "keras": keras.__version__, "numpy": np.__version__}
+from cbam_cli.training.stem import Stem
 
 
 class DivergedError(RunError):
@@ -58,25 +53,21 @@ class Start:
     """A model, and how to put it back as it was built: a run's folds and candidates all start from it."""
 
     model: keras.Model
-    stem: keras.Model | None  # its frozen first part, if that is computed apart
+    stem: Stem | None  # its frozen first part, if that is computed apart
     trained: keras.Model  # the rest
     weights: list[NDArray[Any]]  # of the rest
 
     @classmethod
     def of(cls, config: Config, dataset: Dataset, weights: Weights | None) -> "Start":
-        model = trained = build_model(config, dataset.image_shape, len(dataset.classes), weights)
-        stem = None
-        if weights and set(config.train.augment) <= FLIPS.keys() and (last := last_frozen(model)):
-            stem = keras.Model(model.input, last.output)
-            trained = keras.Model(last.output, without_softmax(model).output)
-            trained = on_means(trained) or trained
+        model = build_model(config, dataset.image_shape, len(dataset.classes), weights)
+        stem = Stem.of(model) if weights and set(config.train.augment) <= FLIPS.keys() else None
+        trained = (on_means(stem.rest) or stem.rest) if stem else model
         return cls(model, stem, trained, trained.get_weights())
 
 
-# The pool retires a worker before there are many programs. Of the others, only the latest is kept.
+# The pool retires a worker before there are many programs. Of the starts, only the latest is kept.
 _programs: dict[str, Program] = {}
 _starts: dict[tuple[Any, ...], Start] = {}
-_features: dict[str, Features] = {}
 
 
 class Session:
@@ -90,11 +81,10 @@ class Session:
     ) -> None:
         self.config, self._classes, self._train_rows = config, len(dataset.classes), rows["train"]
         architecture = architecture_of(changed_settings(config), (*dataset.image_shape, self._classes))
-        self._start = start = _latest(
-            _starts,
-            (architecture, config.seed, weights and weights.digest),
-            lambda: Start.of(config, dataset, weights),
-        )
+        if (key := (architecture, config.seed, weights and weights.digest)) not in _starts:
+            _starts.clear()
+            _starts[key] = Start.of(config, dataset, weights)
+        self._start = start = _starts[key]
         if architecture not in _programs:
             if device.name == "cpu":
                 require_room_for_batch(start.trained, min(config.train.batch_size, len(rows["train"])))
@@ -104,8 +94,10 @@ class Session:
         self._loop.restart(start.trained)
         self.splits = {name: dataset.everything.subset(each) for name, each in rows.items()}
         self._features = None
-        if start.stem and weights:
-            self._features = features = _stem_features(start.stem, config, dataset, rows, device, weights)
+        if start.stem:
+            self._features = features = start.stem.features(
+                config, dataset, rows, device, config.train.augment
+            )
             self._inputs = features.means if start.trained.input.shape[1:3] == (1, 1) else features
             for name, each in rows.items():
                 self.splits[name] = Subset(
@@ -163,35 +155,6 @@ class Session:
     def trained_model(self) -> keras.Model:
         self._loop.network.store(self._start.trained)
         return self._start.model
-
-
-def _stem_features(
-    stem: keras.Model,
-    config: Config,
-    dataset: Dataset,
-    rows: dict[str, Integers],
-    device: Device,
-    weights: Weights,
-) -> Features:
-    images, needed = dataset.everything.images, np.unique(np.concatenate(list(rows.values())))
-    if config.data.folds or 2 * len(needed) > len(images):  # which serves every other split of the data too
-        needed = np.arange(len(images))
-    axes = [axis for name, axis in FLIPS.items() if name in config.train.augment]
-    origin = [dataset.digest, dataset.image_shape, dataset.pixel_range, weights.digest, config.model.backbone]
-    # Another processor or library would round otherwise.
-    key = [*origin, stem.layers[-1].name, device.hardware, VERSIONS, os.environ.get("TF_ENABLE_ONEDNN_OPTS")]
-    return _latest(
-        _features,
-        repr([key, axes, hash(needed.tobytes())]),
-        lambda: Features(stem, images, needed, axes, device.name == "cpu", key),
-    )
-
-
-def _latest(store: dict[Key, Kept], key: Key, make: Callable[[], Kept]) -> Kept:
-    if key not in store:
-        store.clear()
-        store[key] = make()
-    return store[key]
 
 
 def _require_finite(is_finite: Any, epoch: int) -> None:

@@ -51,7 +51,7 @@ def test_a_gate_of_known_shape_lands_on_the_right_pixels():
     )
     image = np.zeros((1, 20, 28, 1), np.uint8)
     image[0, 7, 19] = 255
-    [gate] = gates.gate_maps(GateReader(Network(model)), image)
+    [gate] = gates.gate_maps(GateReader(Network(model)), image, model)
     assert np.argwhere(gate_by_pixel(gate, 0, (20, 28)) > 0.5).tolist() == [
         [6, 18],
         [6, 19],
@@ -95,7 +95,9 @@ def test_each_gate_of_a_block_can_be_drawn_and_knocked_out(block, mnist):
     reader = GateReader(Network(model))
     statistics, plain = gates.watched(reader, split, 10).statistics, reader.logits(split.images)
     assert list(statistics) == list(layer.gates(np.zeros((1, 13, 13, 16), "float32")))
-    assert [each.name for each in gates.gate_maps(reader, split.images)] == list(statistics)
+    assert [each.name for each in gates.gate_maps(reader, split.images, reader.network.model)] == list(
+        statistics
+    )
     for name, each in statistics.items():
         assert (
             np.abs(GateReader(Network(model), {name: each.mean[None]}).logits(split.images) - plain).max()

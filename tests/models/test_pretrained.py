@@ -131,3 +131,5 @@ def test_folds_share_their_frozen_weights_and_need_no_cache(cbam, digits, resnet
     for fold, name in enumerate(("model.keras", "changes.npz"), 1):
         found = open_model(run / f"fold-{fold}" / name)(pixels[stored.folds == fold])
         np.testing.assert_allclose(found, stored.probabilities[stored.folds == fold], atol=1e-3)
+    shown = cbam.json("show", run, env=env)
+    assert np.trace(shown["confusion"]) / 80 == record["test_accuracy"]

@@ -1,5 +1,7 @@
 """A frozen stem's kept features against the whole network, and the cache that holds them."""
 
+from types import SimpleNamespace
+
 import keras
 import numpy as np
 import pytest
@@ -7,6 +9,9 @@ import safetensors.numpy
 
 from cbam_cli.data.dataset import Dataset, Split
 from cbam_cli.data.weights import Weights
+from cbam_cli.events import ignore
+from cbam_cli.inspection.examination import examine
+from cbam_cli.models.building import build_model
 from cbam_cli.system import cache
 from cbam_cli.training import session as sessions
 from cbam_cli.training.devices import Device
@@ -39,11 +44,37 @@ def test_kept_features_train_as_the_whole_network_does(monkeypatch, block, shape
     inputs, logits = trained(sets, weights)
     assert inputs == shape
     np.testing.assert_array_equal(trained(sets, weights)[1], logits)  # as a second fold would start
-    for name, value in {"last_frozen": lambda _: None, "_programs": {}, "_starts": {}}.items():
-        monkeypatch.setattr(sessions, name, value)
+    monkeypatch.setattr(sessions.Stem, "of", lambda _: None)
+    for name in ("_programs", "_starts"):
+        monkeypatch.setattr(sessions, name, {})
     inputs, expected = trained(sets, weights)
     assert inputs == (40, 36, 1)
     np.testing.assert_allclose(logits, expected, atol=1e-3 * np.abs(expected).max())
+
+
+def test_show_finds_the_same_from_kept_features(tmp_path):
+    weights = Weights("w", "made up", safetensors.numpy.save(made_up_weights("resnet18")))
+    config = configured(f"{FROZEN} attention=cbam attention.start=usual")
+    model = build_model(config, IMAGES.shape[1:], 2, weights)
+    dataset = Dataset(["a", "b"], Split(IMAGES, np.arange(24) % 2), {}, digest="shown")
+    rows = {"train": np.arange(1, 24, 2), "test": np.arange(4, 22, 3)}
+
+    def examined(digest):
+        result = SimpleNamespace(config=config, weights=digest, gates=["channel", "spatial"])
+        return examine(model, result, dataset, rows, Device("cpu", "", 1), ignore)
+
+    whole = examined(None)
+    assert not [*tmp_path.rglob("*.npy")]
+    kept = examined(weights.digest)
+    assert [*tmp_path.rglob("*.npy")]
+    np.testing.assert_array_equal(kept.answers, whole.answers)
+    np.testing.assert_array_equal(kept.samples.images, whole.samples.images)
+    assert len(kept.gates) == 2
+    for ours, theirs in zip(kept.gates, whole.gates, strict=True):
+        assert (ours.name, ours.knocked_out_accuracy) == (theirs.name, theirs.knocked_out_accuracy)
+        assert (ours.mean, ours.spread) == pytest.approx((theirs.mean, theirs.spread), abs=1e-4)
+    for ours, theirs in zip(kept.samples.maps, whole.samples.maps, strict=True):
+        np.testing.assert_allclose(ours.values, theirs.values, atol=1e-3)
 
 
 def test_features_are_the_same_when_kept_damaged_or_without_room(tmp_path, monkeypatch):
