@@ -67,15 +67,19 @@ class Comparison(Presentable):
     def _save(self) -> None:
         """An earlier report stays only if it is still true."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        texts, earlier = (
-            {file: self.text(format) for format, file in FILES.items()},
-            self.folder / FILES["json"],
-        )
-        if not earlier.is_file() or earlier.read_bytes() != texts[earlier.name].encode():
+        if not self._is_as_saved():
             for stale in report_files(self.folder):
                 stale.unlink(missing_ok=True)
-        for file, text in texts.items():
-            write_text(self.folder / file, text)
+        for format, file in FILES.items():
+            write_text(self.folder / file, self.text(format))
+
+    def _is_as_saved(self) -> bool:
+        try:
+            saved = json.loads((self.folder / FILES["json"]).read_bytes())
+            # The same folder may have been reached by another path.
+            return bool(saved | {"output": str(self.folder)} == json.loads(self._json_text()))
+        except (OSError, ValueError, TypeError):
+            return False
 
     def _report(self, command: str, device: str, plugins: tuple[Plugin, ...], listener: Listener) -> None:
         from cbam_cli.execution.timing import timed

@@ -101,7 +101,7 @@ def test_seeds_completes_what_a_shell_loop_stored(cbam, invent):
 def test_a_report_goes_when_its_tables_change(cbam, three, invent):
     folder = cbam.folder / cbam.json("compare", "--report")["output"]
     (folder / "notes.txt").touch()
-    cbam("compare")
+    cbam("compare", f"--runs={cbam.folder / 'runs'}")
     assert (folder / "report.html").exists()
     invent("attention.block=eca", NONE)
     cbam("compare")
