@@ -16,7 +16,7 @@ from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.building import HEAD
 from cbam_cli.models.private import optimization_barrier
 from cbam_cli.models.starting_weights import named_layers
-from cbam_cli.training.fast.xla_layout import XlaLayout
+from cbam_cli.training.fast.xla_layout import XlaLayout, computed_once
 
 ELEMENTWISE = (keras.activations.linear, keras.activations.relu, keras.activations.sigmoid)
 MOST_FILTERS_TO_REPACK = 32
@@ -101,25 +101,28 @@ def _finished(layer: keras.layers.Layer, output: Tensor) -> Tensor:
     return layer.activation(output + tf.reshape(layer.bias, [-1, 1, 1, 1]) if layer.use_bias else output)
 
 
-def _windowed_conv(layer: keras.layers.Conv2D, pixels: Tensor) -> Tensor:
-    """Valid padding: the kernel times a stack of shifted slices. No gradient reaches the pixels."""
+def _windowed_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
+    """Valid padding: the kernel times a stack of shifted slices. Its input's gradient would be slow."""
     size, stride = layer.kernel_size[0], layer.strides[0]
-    height, width = (side - size + 1 for side in pixels.shape[1:3])
-    pixels = optimization_barrier(pixels)
-    slices = [pixels[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
-    windows = tf.reshape(tf.concat(slices, axis=0), [size * size * pixels.shape[0], -1])
+    height, width = (side - size + 1 for side in features.shape[1:3])
+    features = computed_once(features)
+    slices = [features[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
+    kernel = tf.reshape(layer.kernel, [-1, layer.filters])
+    windows = tf.reshape(tf.concat(slices, axis=0), [kernel.shape[0], -1])
+    return tf.reshape(_filtered(kernel, windows), [-1, *slices[0].shape[1:]])
 
-    @tf.custom_gradient
-    def product(kernel: Tensor) -> Tensor:
-        def gradient(upstream: Tensor) -> Tensor:
-            # XLA repacks a product's second operand, which pays only if that fills a vector or two.
-            if layer.filters <= MOST_FILTERS_TO_REPACK:
-                return tf.matmul(windows, upstream, transpose_b=True)
-            return _transposed(tf.matmul(upstream, windows, transpose_b=True))
 
-        return _transposed(kernel) @ windows, gradient
+@tf.custom_gradient
+def _filtered(kernel: Tensor, windows: Tensor) -> Tensor:
+    def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
+        # XLA repacks a product's second operand, which pays only if that fills a vector or two.
+        if kernel.shape[1] <= MOST_FILTERS_TO_REPACK:
+            by_kernel = tf.matmul(windows, upstream, transpose_b=True)
+        else:
+            by_kernel = _transposed(tf.matmul(upstream, windows, transpose_b=True))
+        return by_kernel, kernel @ upstream
 
-    return tf.reshape(product(tf.reshape(layer.kernel, [-1, layer.filters])), [-1, *slices[0].shape[1:]])
+    return _transposed(kernel) @ windows, gradients
 
 
 def _transposed(matrix: Tensor) -> Tensor:
