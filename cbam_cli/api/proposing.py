@@ -29,7 +29,7 @@ ENOUGH_TO_TEST = 2000  # images; on fewer, a difference of a point or two stays 
 SIDES = (224, 192, 160, 128, 96, 64)
 MOST_EPOCHS, FEWEST_EPOCHS = 30, 5
 UNEQUAL_CLASSES = 3  # the largest over the smallest
-# Seconds of a core that multiplies matrices at LAPTOP_GFLOPS, fitted to timed studies.
+# Rough seconds of a core that multiplies matrices at LAPTOP_GFLOPS.
 LAPTOP_GFLOPS, BUDGET = 90, 2 * 8 * 60
 STEM_COST = 6.5e-7  # for each pixel of an image
 CBAM_COST = 2.3e-6  # for each position of an image's last map, in an epoch

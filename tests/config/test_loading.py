@@ -184,9 +184,8 @@ def test_a_data_path_counts_from_the_file_or_under_set_from_the_working_folder(c
 def test_shipped_configs_load_and_only_the_papers_is_called_cbam(path):
     labels = [each.config.attention.label for each in load_design(path, {}).cells]
     assert labels
-    assert labels.count("CBAM") == {"paper": 1, "paper-ablation": 1, "blocks": 1, "neutral-start": 12}.get(
-        path.stem, 0
-    )
+    papers = {"paper": 1, "paper-ablation": 1, "blocks": 1, "neutral-start": 12, "precision": 2, "leak": 2}
+    assert labels.count("CBAM") == papers.get(path.stem, 0)
 
 
 def test_the_docs_list_every_key():
