@@ -164,12 +164,13 @@ class Row:
 
 
 def row_named(rows: list[Row], wanted: str, role: str) -> Row | None:
-    """By label or id; then by name, or by what a name stands for; then by the start of a label or an id."""
+    """By label or id; then by name, or by what a name stands for; then by the start of one of those."""
     for matches in (
         [row for row in rows if wanted in (row.label, row.spec.id)],
         [row for row in rows if wanted in row.variant.aliases],
         [row for row in rows if wanted == row.details],
         [row for row in rows if f"{row.label} ".lower().startswith(f"{wanted} ".lower())],
+        [row for row in rows if f"{row.details} ".lower().startswith(f"{wanted} ".lower())],
         [row for row in rows if len(wanted) >= 4 and row.spec.digest.startswith(wanted)],
     ):
         if len(matches) > 1:

@@ -46,8 +46,10 @@ def examine(
     from cbam_cli.inspection import examination
     from cbam_cli.models.saved import open_model
 
-    device = setup.apply()
-    return examination.examine(open_model(model), result, _held[0][0], rows, device, listener)
+    device, (dataset, _) = setup.apply(), _held[0]
+    return examination.examine(
+        open_model(model), result.config, bool(result.weights), dataset, rows, device, listener
+    )
 
 
 def logits(setup: Setup, listener: Listener, models: list[Path], images: "Pixels") -> list["Floats"]:

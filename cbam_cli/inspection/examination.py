@@ -5,15 +5,15 @@ from dataclasses import replace
 import keras
 import numpy as np
 
+from cbam_cli.config.schema import Config
 from cbam_cli.data.dataset import Dataset, Integers, Rows, Subset
 from cbam_cli.events import Listener
 from cbam_cli.inspection import gates
 from cbam_cli.inspection.findings import Examination, GateFinding, GateSamples, LayerFinding
-from cbam_cli.inspection.gate_reader import GateReader
+from cbam_cli.inspection.gate_reader import GateReader, gate_sources
 from cbam_cli.inspection.grad_cam import grad_cam
 from cbam_cli.inspection.summary import optional
 from cbam_cli.metrics.tally import Floats
-from cbam_cli.runs.records import Result
 from cbam_cli.training.devices import Device
 from cbam_cli.training.network import Network
 from cbam_cli.training.stem import Stem
@@ -23,13 +23,22 @@ MISTAKES = 10
 
 def examine(
     model: keras.Model,
-    result: Result,
+    config: Config,
+    is_pretrained: bool,
     dataset: Dataset,
     splits: dict[str, Integers],
     device: Device,
     listener: Listener,
 ) -> Examination:
-    network, train, test = _network_and_inputs(model, result, dataset, splits, device)
+    train, test = (dataset.everything.subset(splits[name]) for name in ("train", "test"))
+    meets_every_image = gate_sources(model) or config.data.folds
+    if is_pretrained and meets_every_image and (stem := Stem.of(model)):
+        network = Network(stem.rest, takes_pixels=False)
+        features = stem.features(config, dataset, splits, device)
+        train = Subset(Rows(features, features.indices(splits["train"])), train.labels)
+        test = Subset(Rows(features, features.indices(splits["test"])), test.labels)
+    else:
+        network = Network(model)
     reader, classes = GateReader(network), model.output.shape[-1]
     guesses, chances, statistics = gates.watched(reader, test, classes)
 
@@ -82,19 +91,3 @@ def examine(
         gates=findings,
         accuracy_without_gates=without_gates,
     )
-
-
-def _network_and_inputs(
-    model: keras.Model, result: Result, dataset: Dataset, splits: dict[str, Integers], device: Device
-) -> tuple[Network, Subset, Subset]:
-    """The training and the test split, after any frozen stem if every image is to pass through it."""
-    train, test = (dataset.everything.subset(splits[name]) for name in ("train", "test"))
-    meets_all = result.gates or result.config.data.folds
-    if not (result.weights and meets_all and (stem := Stem.of(model))):
-        return Network(model), train, test
-    features = stem.features(result.config, dataset, splits, device)
-    train, test = (
-        Subset(Rows(features, features.indices(splits[name])), split.labels)
-        for name, split in (("train", train), ("test", test))
-    )
-    return Network(stem.rest, takes_pixels=False), train, test

@@ -42,10 +42,21 @@ def test_the_report_is_one_offline_file_with_figures_beside_it(trained):
     assert all(
         text in page for text in ("Nothing was shown", "cbam compare", "tensorflow 2.", "backbone: resnet")
     )
-    for name in ("differences", "seeds", "curves", "cost", "attention", "grad-cam"):
+    names = (
+        "differences",
+        "seeds",
+        "curves",
+        "cost",
+        "attention",
+        "grad-cam",
+        "roc",
+        "confusion",
+        "mistakes",
+    )
+    for name in names:
         assert (output / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert np.asarray(Image.open(output / f"{name}.png")).std() > 0
-    assert page.count("<img") == 6
+    assert page.count("<img") == len(names)
 
 
 @pytest.mark.parametrize(

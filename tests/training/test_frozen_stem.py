@@ -1,7 +1,5 @@
 """A frozen stem's kept features against the whole network, and the cache that holds them."""
 
-from types import SimpleNamespace
-
 import keras
 import numpy as np
 import pytest
@@ -59,13 +57,12 @@ def test_show_finds_the_same_from_kept_features(tmp_path):
     dataset = Dataset(["a", "b"], Split(IMAGES, np.arange(24) % 2), {}, digest="shown")
     rows = {"train": np.arange(1, 24, 2), "test": np.arange(4, 22, 3)}
 
-    def examined(digest):
-        result = SimpleNamespace(config=config, weights=digest, gates=["channel", "spatial"])
-        return examine(model, result, dataset, rows, Device("cpu", "", 1), ignore)
+    def examined(is_pretrained):
+        return examine(model, config, is_pretrained, dataset, rows, Device("cpu", "", 1), ignore)
 
-    whole = examined(None)
+    whole = examined(False)
     assert not [*tmp_path.rglob("*.npy")]
-    kept = examined(weights.digest)
+    kept = examined(True)
     assert [*tmp_path.rglob("*.npy")]
     np.testing.assert_array_equal(kept.answers, whole.answers)
     np.testing.assert_array_equal(kept.samples.images, whole.samples.images)
