@@ -1,4 +1,4 @@
-# Five attention blocks against none, where attention could matter: a digit among clutter.
+# Five attention blocks against none, where attention could matter: a digit among clutter. Each tunes its rate.
 model:
   backbone: resnet
   depth: 8
@@ -9,10 +9,11 @@ data:
 train:
   epochs: 4
   batch_size: 64
-  learning_rate: 0.005
   schedule: cosine
 study:
   seeds: 5
+  tune:
+    train.learning_rate: [0.003, 0.01, 0.03]
   variants:
     none: {attention.pooling: none}
     SE: {attention.pooling: avg}
