@@ -66,18 +66,19 @@ class Comparison(Presentable):
 
     def _save(self) -> None:
         """An earlier report stays only if it is still true."""
+        texts = {file: self.text(format) for format, file in FILES.items()}
         self.folder.mkdir(parents=True, exist_ok=True)
-        if not self._is_as_saved():
+        if not self._is_saved_as(texts[FILES["json"]]):
             for stale in report_files(self.folder):
                 stale.unlink(missing_ok=True)
-        for format, file in FILES.items():
-            write_text(self.folder / file, self.text(format))
+        for file, text in texts.items():
+            write_text(self.folder / file, text)
 
-    def _is_as_saved(self) -> bool:
+    def _is_saved_as(self, json_text: str) -> bool:
         try:
             saved = json.loads((self.folder / FILES["json"]).read_bytes())
             # The same folder may have been reached by another path.
-            return bool(saved | {"output": str(self.folder)} == json.loads(self._json_text()))
+            return bool(saved | {"output": str(self.folder)} == json.loads(json_text))
         except (OSError, ValueError, TypeError):
             return False
 

@@ -82,7 +82,7 @@ def show(run: StoredRun, setup: Setup, changes: Settings, listener: Listener) ->
         setup = replace(setup, is_repeatable=True)
         worker.call(tasks.hold, setup, listener, dataset, None)
         folds = [
-            worker.call(tasks.examine, setup, listener, model, run.result, partition.rows)
+            worker.call(tasks.examine, setup, listener, model, run.result.config, partition.rows)
             for model, partition in zip(models, partitions, strict=True)
         ]
     found = merged(folds)

@@ -79,6 +79,10 @@ class Config(BaseModel):
     train: Train
     study: Tuning = Field(default_factory=Tuning)
 
+    @property
+    def is_pretrained(self) -> bool:
+        return _is_pretrained(self.model.backbone, getattr(self.model, "weights", None))
+
     def document(self) -> dict[str, Any]:
         """Plain data that reads back as this config."""
         sections = {name: _plain(getattr(self, name)) for name in SECTIONS}
@@ -93,11 +97,15 @@ class Config(BaseModel):
 def placement_defaults(backbone: str, weights: Any) -> dict[str, str]:
     """`attention.place` and `attention.start`, which depend on the model."""
     entry = BACKBONES.get(backbone)
-    is_pretrained = entry and entry.published and word(weights) != "none"
     return {
         "place": "unit" if entry and entry.has_units else "stage",
-        "start": "neutral" if is_pretrained else "usual",
+        "start": "neutral" if _is_pretrained(backbone, weights) else "usual",
     }
+
+
+def _is_pretrained(backbone: str, weights: Any) -> bool:
+    entry = BACKBONES.get(backbone)
+    return bool(entry and entry.published and word(weights) != "none")
 
 
 def changed_settings(config: Config) -> Settings:

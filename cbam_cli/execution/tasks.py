@@ -11,11 +11,11 @@ from cbam_cli.execution.setup import Setup
 from cbam_cli.training.trial import Trial, tried
 
 if TYPE_CHECKING:
+    from cbam_cli.config.schema import Config
     from cbam_cli.data.dataset import Dataset, Integers, Pixels
     from cbam_cli.data.weights import Weights
     from cbam_cli.inspection.findings import Examination
     from cbam_cli.metrics.tally import Floats
-    from cbam_cli.runs.records import Result
     from cbam_cli.training.inference import Inference
 
 
@@ -41,15 +41,13 @@ def train(setup: Setup, listener: Listener, job: Job) -> Outcome:
 
 
 def examine(
-    setup: Setup, listener: Listener, model: Path, result: "Result", rows: dict[str, "Integers"]
+    setup: Setup, listener: Listener, model: Path, config: "Config", rows: dict[str, "Integers"]
 ) -> "Examination":
     from cbam_cli.inspection import examination
     from cbam_cli.models.saved import open_model
 
     device, (dataset, _) = setup.apply(), _held[0]
-    return examination.examine(
-        open_model(model), result.config, bool(result.weights), dataset, rows, device, listener
-    )
+    return examination.examine(open_model(model), config, dataset, rows, device, listener)
 
 
 def logits(setup: Setup, listener: Listener, models: list[Path], images: "Pixels") -> list["Floats"]:

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 
 from cbam_cli.config.schema import Config
-from cbam_cli.data.dataset import Dataset, Integers, Rows, Subset
+from cbam_cli.data.dataset import Dataset, Integers
 from cbam_cli.events import Listener
 from cbam_cli.inspection import gates
 from cbam_cli.inspection.findings import Examination, GateFinding, GateSamples, LayerFinding
@@ -24,7 +24,6 @@ MISTAKES = 10
 def examine(
     model: keras.Model,
     config: Config,
-    is_pretrained: bool,
     dataset: Dataset,
     splits: dict[str, Integers],
     device: Device,
@@ -32,11 +31,11 @@ def examine(
 ) -> Examination:
     train, test = (dataset.everything.subset(splits[name]) for name in ("train", "test"))
     meets_every_image = gate_sources(model) or config.data.folds
-    if is_pretrained and meets_every_image and (stem := Stem.of(model)):
+    if config.is_pretrained and meets_every_image and (stem := Stem.of(model)):
         network = Network(stem.rest, takes_pixels=False)
         features = stem.features(config, dataset, splits, device)
-        train = Subset(Rows(features, features.indices(splits["train"])), train.labels)
-        test = Subset(Rows(features, features.indices(splits["test"])), test.labels)
+        train = features.subset(splits["train"], train.labels)
+        test = features.subset(splits["test"], test.labels)
     else:
         network = Network(model)
     reader, classes = GateReader(network), model.output.shape[-1]

@@ -16,7 +16,6 @@ from cbam_cli.training.fast import batch_last
 from cbam_cli.training.fast.blocks import fast_blocks, is_head
 from cbam_cli.training.fast.convolutions import fast_convolutions
 from cbam_cli.training.fast.fused_norm import fuse_batch_norms
-from cbam_cli.training.fast.low_precision import without_casts
 from cbam_cli.training.noise import noise_sources
 
 
@@ -86,8 +85,7 @@ class Network:
             else:
                 inputs = tf.cast(pixels, "float32") / 255 if self.input_dtype == "uint8" else pixels
                 blocks = fast_blocks(self.model, self.use_xla) if self._on_cpu else nullcontext()
-                casts = without_casts(self.model) if precision == "bfloat16" else nullcontext()
-                with fast_convolutions(self.model, self._on_cpu, training, precision), blocks, casts:
+                with fast_convolutions(self.model, self._on_cpu, training, precision), blocks:
                     logits = tf.cast(self.model(inputs, training=training), "float32")
             penalty = sum(map(tf.reduce_sum, self.model.losses))
         if training:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbam_cli.config.schema import Config, changed_settings
-from cbam_cli.data.dataset import Dataset, Integers, Rows, Subset
+from cbam_cli.data.dataset import Dataset, Integers
 from cbam_cli.data.weights import Weights
 from cbam_cli.errors import RunError
 from cbam_cli.metrics.tally import Floats
@@ -22,6 +22,7 @@ from cbam_cli.training.devices import Device
 from cbam_cli.training.epoch_plan import plan_epoch
 from cbam_cli.training.fast.frozen_stem import FLIPS, on_means
 from cbam_cli.training.inference import Inference
+from cbam_cli.training.latest import Latest
 from cbam_cli.training.loop import Loop
 from cbam_cli.training.network import Network
 from cbam_cli.training.noise import reseed_noise
@@ -65,9 +66,8 @@ class Start:
         return cls(model, stem, trained, trained.get_weights())
 
 
-# The pool retires a worker before there are many programs. Of the starts, only the latest is kept.
-_programs: dict[str, Program] = {}
-_starts: dict[tuple[Any, ...], Start] = {}
+_programs: dict[str, Program] = {}  # the pool retires a worker before there are many
+_starts = Latest[Start]()
 
 
 class Session:
@@ -81,10 +81,8 @@ class Session:
     ) -> None:
         self.config, self._classes, self._train_rows = config, len(dataset.classes), rows["train"]
         architecture = architecture_of(changed_settings(config), (*dataset.image_shape, self._classes))
-        if (key := (architecture, config.seed, weights and weights.digest)) not in _starts:
-            _starts.clear()
-            _starts[key] = Start.of(config, dataset, weights)
-        self._start = start = _starts[key]
+        key = (architecture, config.seed, weights and weights.digest)
+        self._start = start = _starts.get(key, lambda: Start.of(config, dataset, weights))
         if architecture not in _programs:
             if device.name == "cpu":
                 require_room_for_batch(start.trained, min(config.train.batch_size, len(rows["train"])))
@@ -95,14 +93,10 @@ class Session:
         self.splits = {name: dataset.everything.subset(each) for name, each in rows.items()}
         self._features = None
         if start.stem:
-            self._features = features = start.stem.features(
-                config, dataset, rows, device, config.train.augment
-            )
-            self._inputs = features.means if start.trained.input.shape[1:3] == (1, 1) else features
+            self._features = start.stem.features(config, dataset, rows, device, config.train.augment)
+            self._on_means = start.trained.input.shape[1:3] == (1, 1)
             for name, each in rows.items():
-                self.splits[name] = Subset(
-                    Rows(self._inputs, features.indices(each)), self.splits[name].labels
-                )
+                self.splits[name] = self._features.subset(each, self.splits[name].labels, self._on_means)
 
     def __enter__(self) -> "Session":
         return self
@@ -129,9 +123,7 @@ class Session:
         train = self.splits["train"]
         plan = plan_epoch(config.train, train, self._classes, config.seed, epoch)
         if self._features:
-            train = Subset(
-                Rows(self._inputs, self._features.indices(self._train_rows, plan.flips)), train.labels
-            )
+            train = self._features.subset(self._train_rows, train.labels, self._on_means, plan.flips)
         self._loop.compile(train, plan)
         reseed_noise(network.noise, config.seed, epoch)
         started = time.perf_counter()

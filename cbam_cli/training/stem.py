@@ -13,8 +13,9 @@ from cbam_cli.data.dataset import Dataset, Integers
 from cbam_cli.models.building import without_softmax
 from cbam_cli.training.devices import VERSIONS, Device
 from cbam_cli.training.fast.frozen_stem import FLIPS, Features, last_frozen
+from cbam_cli.training.latest import Latest
 
-_latest_features: dict[str, Features] = {}
+_features = Latest[Features]()
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,7 @@ class Stem:
         network = [config.model.backbone, self.frozen.layers[-1].name, self.digest]
         # Another processor or library would round otherwise.
         key = [*data, *network, device.hardware, VERSIONS, os.environ.get("TF_ENABLE_ONEDNN_OPTS")]
-        name = repr([key, axes, hash(needed.tobytes())])
-        if name not in _latest_features:
-            _latest_features.clear()
-            _latest_features[name] = Features(self.frozen, images, needed, axes, device.name == "cpu", key)
-        return _latest_features[name]
+        return _features.get(
+            repr([key, axes, hash(needed.tobytes())]),
+            lambda: Features(self.frozen, images, needed, axes, device.name == "cpu", key),
+        )

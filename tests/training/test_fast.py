@@ -203,7 +203,7 @@ def test_bfloat16_rounds_the_convolutions_and_nothing_else():
     inputs, x = keras.Input((8, 7, 4)), tf.constant(RANDOM.normal(size=(2, 8, 7, 4)), "float32")
     model = keras.Model(inputs, keras.layers.Conv2D(4, 3, use_bias=False)(inputs))
     with fast_convolutions(model, on_cpu=True, training=True, precision="bfloat16"):
-        rounded = value_and_gradients(model, x, model.weights)
+        rounded = value_and_gradients(lambda x: tf.cast(model(x), "float32"), x, model.weights)
     for found, expected in zip(rounded, value_and_gradients(model, x, model.weights), strict=True):
         assert found.dtype == tf.float32
         assert 1e-4 < np.abs(found - expected).max() / np.abs(expected).max() < 0.05

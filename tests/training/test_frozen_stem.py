@@ -14,6 +14,7 @@ from cbam_cli.system import cache
 from cbam_cli.training import session as sessions
 from cbam_cli.training.devices import Device
 from cbam_cli.training.fast.frozen_stem import Features, last_frozen
+from cbam_cli.training.latest import Latest
 from tests.helpers import configured
 from tests.models.timm_weights import made_up_weights
 
@@ -43,26 +44,28 @@ def test_kept_features_train_as_the_whole_network_does(monkeypatch, block, shape
     assert inputs == shape
     np.testing.assert_array_equal(trained(sets, weights)[1], logits)  # as a second fold would start
     monkeypatch.setattr(sessions.Stem, "of", lambda _: None)
-    for name in ("_programs", "_starts"):
-        monkeypatch.setattr(sessions, name, {})
+    monkeypatch.setattr(sessions, "_programs", {})
+    monkeypatch.setattr(sessions, "_starts", Latest())
     inputs, expected = trained(sets, weights)
     assert inputs == (40, 36, 1)
     np.testing.assert_allclose(logits, expected, atol=1e-3 * np.abs(expected).max())
 
 
-def test_show_finds_the_same_from_kept_features(tmp_path):
+def test_show_finds_the_same_from_kept_features(tmp_path, monkeypatch):
     weights = Weights("w", "made up", safetensors.numpy.save(made_up_weights("resnet18")))
     config = configured(f"{FROZEN} attention=cbam attention.start=usual")
     model = build_model(config, IMAGES.shape[1:], 2, weights)
     dataset = Dataset(["a", "b"], Split(IMAGES, np.arange(24) % 2), {}, digest="shown")
     rows = {"train": np.arange(1, 24, 2), "test": np.arange(4, 22, 3)}
 
-    def examined(is_pretrained):
-        return examine(model, config, is_pretrained, dataset, rows, Device("cpu", "", 1), ignore)
+    def examined():
+        return examine(model, config, dataset, rows, Device("cpu", "", 1), ignore)
 
-    whole = examined(False)
+    with monkeypatch.context() as patch:
+        patch.setattr(sessions.Stem, "of", lambda _: None)
+        whole = examined()
     assert not [*tmp_path.rglob("*.npy")]
-    kept = examined(True)
+    kept = examined()
     assert [*tmp_path.rglob("*.npy")]
     np.testing.assert_array_equal(kept.answers, whole.answers)
     np.testing.assert_array_equal(kept.samples.images, whole.samples.images)
@@ -81,7 +84,7 @@ def test_features_are_the_same_when_kept_damaged_or_without_room(tmp_path, monke
 
     def read(key="first"):
         features = Features(stem, IMAGES, np.arange(1, 24), [1], True, [key])
-        return features[features.indices(rows, flips)]
+        return features.subset(rows, rows % 2, flips=flips).images[np.arange(len(rows))]
 
     first = read()
     flipped = np.where(flips[:, 1, None, None, None], IMAGES[rows, :, ::-1], IMAGES[rows])

@@ -1,7 +1,7 @@
 """Chooses how each convolution is computed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 import keras
@@ -11,6 +11,7 @@ from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.building import BLOCK_NAME
 from cbam_cli.models.starting_weights import named_layers
 from cbam_cli.training.fast import winograd
+from cbam_cli.training.fast.low_precision import without_casts
 
 KINDS = (keras.layers.Conv2D, keras.layers.DepthwiseConv2D)
 WIDEST_VECTOR = 16  # floats
@@ -28,7 +29,8 @@ def fast_convolutions(
             _convolved, layer, on_cpu, training, "float32" if BLOCK_NAME.match(path) else precision
         )
     try:
-        yield
+        with without_casts(model) if precision == "bfloat16" else nullcontext():
+            yield
     finally:
         for layer in layers:
             del layer.call
@@ -64,7 +66,7 @@ def _convolved(
         kernel = tf.cast(layer.kernel, precision)
         outputs = [_direct(tf.cast(part, precision), kernel, layer.strides, layer.padding) for part in parts]
         output = tf.concat(outputs, axis=0)
-    if layer.autocast or layer.use_bias:
+    if layer.autocast or layer.use_bias:  # or else `without_casts` keeps its map rounded
         output = tf.cast(output, "float32")
     return layer.activation(tf.nn.bias_add(output, layer.bias) if layer.use_bias else output)
 

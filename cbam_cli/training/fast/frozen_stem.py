@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from cbam_cli.data.dataset import Integers, Pixels
+from cbam_cli.data.dataset import Integers, Pixels, Rows, Subset
 from cbam_cli.layers.cbam import CBAM
 from cbam_cli.layers.eca import ECA
 from cbam_cli.layers.layout import Tensor
@@ -105,18 +105,20 @@ class Features:
         return features
 
     @cached_property
-    def means(self) -> NDArray[np.float32]:
+    def _means(self) -> NDArray[np.float32]:
         """Over each map's positions."""
         pieces = np.array_split(np.arange(len(self)), math.ceil(len(self) / self._batch_size / 4))
         return np.concatenate([self[each].mean(axis=(1, 2), keepdims=True) for each in pieces])
 
-    def indices(self, rows: Integers, flips: NDArray[np.bool_] | None = None) -> Integers:
-        """Of these rows of the images. `flips` are (down, across) for each."""
+    def subset(
+        self, rows: Integers, labels: Integers, means: bool = False, flips: NDArray[np.bool_] | None = None
+    ) -> Subset:
+        """For these rows of the images: the maps, or their means. `flips` are (down, across) for each."""
         places = np.searchsorted(self._rows, rows)
         if flips is not None:
             for bit, axis in enumerate(self._axes):
                 places += flips[:, axis] * (len(self._rows) << bit)
-        return places
+        return Subset(Rows(self._means if means else self, places), labels)
 
     def _fill(self, key: list[Any]) -> None:
         """First takes each shard that no other process is making, and then waits for theirs."""

@@ -11,7 +11,7 @@ WITH_OUR_CALL = (keras.layers.Conv2D, keras.layers.BatchNormalization)
 
 @contextmanager
 def without_casts(model: keras.Model) -> Iterator[None]:
-    """For tracing, within `fast_convolutions`. Keras still gives float32 to every other layer."""
+    """For tracing. Keras still gives float32 to every other layer."""
     layers = [layer for layer in model.layers if layer.autocast and _takes_bfloat16(layer)]
     for layer in layers:
         layer.autocast = False

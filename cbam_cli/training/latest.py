@@ -1,0 +1,17 @@
+"""A cache of one entry, for things too large to hold two of."""
+
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class Latest(Generic[Value]):
+    def __init__(self) -> None:
+        self._entry: dict[Hashable, Value] = {}
+
+    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        if key not in self._entry:
+            self._entry.clear()  # before the next is made
+            self._entry[key] = make()
+        return self._entry[key]
