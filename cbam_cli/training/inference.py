@@ -16,7 +16,7 @@ from cbam_cli.training.network import Network
 
 BATCH_SIZE = 128
 BATCH_LAST_SIZE = 32  # keeps a batch's activations in the processor's cache
-BATCHES_A_CALL = 16  # with the batch last, a call costs as much as a batch
+BATCHES_A_CALL = 32  # with the batch last, a call costs as much as several batches
 
 
 class Inference:

@@ -122,8 +122,9 @@ def fast_and_stock(operation, layer, x):
 
 @pytest.mark.parametrize("pool", ["max", "mean"])
 @pytest.mark.parametrize("axes", ["positions", "channels"])
-def test_pooling_matches_stock_with_ties(pool, axes):
-    x = RANDOM.integers(3, size=(3, 5, 7, 4)).astype("float32")  # nearly every maximum is tied
+@pytest.mark.parametrize("shape", [(3, 5, 7, 4), (3, 33, 2, 33)], ids=["in slices", "too long to slice"])
+def test_pooling_matches_stock_with_ties(pool, axes, shape):
+    x = RANDOM.integers(3, size=shape).astype("float32")  # nearly every maximum is tied
 
     def gated(layout, features):
         return layout.scale(features, getattr(layout, pool)(features, getattr(layout, axes)))
@@ -137,6 +138,7 @@ def test_pooling_matches_stock_with_ties(pool, axes):
     [
         ("dense", lambda: keras.layers.Dense(3, "relu", bias_initializer="ones")),
         ("conv", lambda: keras.layers.Conv2D(5, 3, 2, activation="relu", bias_initializer="ones")),
+        ("conv", lambda: keras.layers.Conv2D(5, 3, use_bias=False)),
         ("conv", lambda: keras.layers.Conv2D(1, 3, padding="same", bias_initializer="ones")),
         ("conv", lambda: keras.layers.Conv2D(1, 15, padding="same", use_bias=False)),  # wider than the map
     ],

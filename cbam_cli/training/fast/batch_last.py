@@ -24,14 +24,16 @@ MOST_FILTERS_TO_REPACK = 32
 
 class BatchLast(XlaLayout):
     channels, rows, columns = 0, 1, 2
+    most_slices = 32  # more take long to compile
 
     def dense(self, layer: keras.layers.Dense, features: Tensor) -> Tensor:
         product = tf.matmul(layer.kernel, tf.reshape(features, [features.shape[0], -1]), transpose_a=True)
         return _finished(layer, tf.reshape(product, [-1, *features.shape[1:]]))
 
     def conv(self, layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
-        convolve = _banded_conv if layer.padding == "same" else _windowed_conv
-        return _finished(layer, convolve(layer, features))
+        if layer.padding == "same":
+            return _finished(layer, _banded_conv(layer, features))
+        return layer.activation(_windowed_conv(layer, features))
 
     def norm(self, layer: keras.layers.BatchNormalization, features: Tensor, training: bool) -> Tensor:
         return tf.transpose(layer(tf.transpose(features, [1, 2, 3, 0]), training=training), [3, 0, 1, 2])
@@ -108,8 +110,11 @@ def _windowed_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
     features = computed_once(features)
     slices = [features[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
     kernel = tf.reshape(layer.kernel, [-1, layer.filters])
+    if layer.use_bias:  # as one more tap, which spares its gradient a pass over the map
+        kernel = tf.concat([kernel, tf.expand_dims(layer.bias, 0)], axis=0)
+        slices.append(tf.ones_like(slices[0][:1]))
     windows = tf.reshape(tf.concat(slices, axis=0), [kernel.shape[0], -1])
-    return tf.reshape(_filtered(kernel, windows), [-1, *slices[0].shape[1:]])
+    return computed_once(tf.reshape(_filtered(kernel, windows), [-1, *slices[0].shape[1:]]))
 
 
 @tf.custom_gradient
@@ -131,15 +136,25 @@ def _transposed(matrix: Tensor) -> Tensor:
 
 
 def _banded_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
-    """Same padding, one filter: a banded matrix sums down the rows, and another sums along them."""
+    """Same padding, one filter: a banded matrix sums down the rows, and shifted slices along them."""
     size = layer.kernel_size[0]
     channels, height, width, batch = features.shape
+    # [tap, output, input] is 1 where that tap of that output reads that input.
+    shifts = np.stack([np.eye(height, k=tap - size // 2, dtype=np.float32) for tap in range(size)])
+    down = tf.einsum("ijc,ioh->joch", tf.reshape(layer.kernel, [size, size, channels]), shifts)
+    by_tap = tf.reshape(down, [size * height, -1]) @ tf.reshape(features, [channels * height, -1])
+    return _summed_along(tf.reshape(by_tap, [size, height, width, batch]))
 
-    def shifts(length: int) -> NDArray[np.float32]:
-        """[tap, output, input] is 1 where that tap of that output reads that input."""
-        return np.stack([np.eye(length, k=tap - size // 2, dtype=np.float32) for tap in range(size)])
 
-    down = tf.einsum("ijc,ioh->ojch", tf.reshape(layer.kernel, [size, size, channels]), shifts(height))
-    by_tap = tf.reshape(down, [height * size, -1]) @ tf.reshape(features, [channels * height, -1])
-    along = np.concatenate(shifts(width), axis=1)
-    return tf.matmul(along, tf.reshape(by_tap, [height, size * width, batch]))[None]
+@tf.custom_gradient
+def _summed_along(by_tap: Tensor) -> Tensor:
+    """Each tap's map, shifted along the rows by that tap's offset."""
+    size, _, width, _ = by_tap.shape
+    margins = [[0, 0], [0, 0], [size // 2, size // 2], [0, 0]]
+
+    def gradient(upstream: Tensor) -> Tensor:
+        padded = tf.pad(upstream, margins)
+        return tf.concat([padded[:, :, tap : tap + width] for tap in reversed(range(size))], axis=0)
+
+    padded = tf.pad(by_tap, margins)
+    return tf.add_n([padded[tap : tap + 1, :, tap : tap + width] for tap in range(size)]), gradient

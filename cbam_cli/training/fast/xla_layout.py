@@ -1,9 +1,18 @@
 """Poolings and gates in the form that XLA compiles best for a CPU, whatever the order of the axes."""
 
+from collections.abc import Callable
+from functools import partial, reduce
+
+import numpy as np
 import tensorflow as tf
 
 from cbam_cli.layers.layout import Axes, Layout, Tensor
 from cbam_cli.models.private import optimization_barrier
+
+Operation = Callable[..., Tensor]
+# How each reduces a list of tensors, and the axes of one.
+SUM = (tf.add_n, tf.reduce_sum)
+MAX = (partial(reduce, tf.maximum), tf.reduce_max)
 
 
 @tf.custom_gradient
@@ -13,25 +22,55 @@ def computed_once(value: Tensor) -> Tensor:
 
 
 class XlaLayout(Layout):
+    most_slices = 0  # the longest axis that is reduced slice by slice
+
     def max(self, features: Tensor, axis: Axes) -> Tensor:
         """Ties share the gradient, as they do in TensorFlow, but with one division for each maximum."""
 
         @tf.custom_gradient
         def maximum(features: Tensor) -> Tensor:
-            top = optimization_barrier(tf.reduce_max(features, axis, keepdims=True))
+            top = optimization_barrier(self._reduced(MAX, axis, lambda x: x, features))
 
             def gradient(upstream: Tensor) -> Tensor:
-                is_top = features == top
-                ties = tf.reduce_sum(tf.cast(is_top, "float32"), axis, keepdims=True)
-                return tf.where(is_top, optimization_barrier(upstream / ties), 0.0)
+                ties = self._reduced(SUM, axis, lambda a, b: tf.cast(a == b, "float32"), features, top)
+                return tf.where(features == top, optimization_barrier(upstream / ties), 0.0)
 
             return top, gradient
 
         return maximum(features)
 
     def mean(self, features: Tensor, axis: Axes) -> Tensor:
-        total = computed_once(tf.reduce_sum(features, axis, keepdims=True))
+        @tf.custom_gradient
+        def summed(features: Tensor) -> Tensor:
+            total = self._reduced(SUM, axis, lambda x: x, features)
+            return total, lambda upstream: tf.broadcast_to(upstream, features.shape)
+
+        total = computed_once(summed(features))
         return total / (features.shape.num_elements() / total.shape.num_elements())
 
     def scale(self, features: Tensor, gate: Tensor) -> Tensor:
-        return computed_once(features * computed_once(gate))
+        axes = tuple(axis for axis, length in enumerate(features.shape) if gate.shape[axis] != length)
+
+        @tf.custom_gradient
+        def scaled(features: Tensor, gate: Tensor) -> Tensor:
+            def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
+                return upstream * gate, self._reduced(SUM, axes, tf.multiply, features, upstream)
+
+            return features * gate, gradients
+
+        return computed_once(scaled(features, computed_once(gate)))
+
+    def _reduced(
+        self, kind: tuple[Operation, Operation], axis: Axes, term: Operation, *operands: Tensor
+    ) -> Tensor:
+        """Reduces `term(*operands)`, and keeps its axes. The first operand has the whole shape.
+
+        XLA writes out a reduction's whole input. Slices of the first axis are joined in one loop instead.
+        """
+        (join, finish), axes = kind, np.atleast_1d(axis).tolist()
+        if not axes or (count := operands[0].shape[axes[0]]) > self.most_slices:
+            return finish(term(*operands), axes, keepdims=True)
+        slices = [
+            tf.split(each, count, axes[0]) if each.shape[axes[0]] > 1 else [each] * count for each in operands
+        ]
+        return finish(optimization_barrier(join([*map(term, *slices)])), axes[1:], keepdims=True)
