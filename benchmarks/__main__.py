@@ -14,7 +14,7 @@ SUITES = {
     for suite in (
         *(training.epoch, training.process, training.study, training.wide, training.layers, training.deep),
         *(training.pretrained, own_data.frozen, own_data.outgrown, own_data.second_start, own_data.steps),
-        *(commands.commands, commands.large, commands.cluster, stress.stress),
+        *(commands.commands, commands.large, commands.cluster, stress.kills, stress.crowd),
         *(calibration.coverage, calibration.folds_coverage, localisation.localisation),
     )
 }

@@ -1,7 +1,9 @@
 """Training beside the peers. Contenders take turns, so that a slow spell of the machine hits them all."""
 
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from statistics import median
 
 from benchmarks.measure import OURS, ROOT, Bench, Measurement, print_table, spread
@@ -70,24 +72,34 @@ def process(bench: Bench) -> None:
 
 def study(bench: Bench) -> None:
     """A peer's time is summed from three epochs of each variant, timed two at once with a core each."""
-    ours = bench.cbam(
-        "compare", ROOT / "configs/ablation.yaml", "--format=json", "--device=cpu", "--runs=study"
-    )
-    rows = [["cbam", f"{ours.seconds:.0f}", "1.0×"]]
-    variants = [each["config"]["attention"] for each in json.loads(ours.stdout)["variants"]]
-    for peer in bench.peers or ("torch.compile", "JAX"):
-
-        def on_core(core: int, peer: str = peer) -> float:
-            total = 0.0
-            for each in variants[core::2]:
-                sets = [f"attention.{key}={each[key]}" for key in ("pooling", "spatial")]
-                total += 5 * 10 * bench.train(peer, [*sets, "train.epochs=3"], core=core).epoch
-            return total
-
-        with ThreadPoolExecutor(2) as cores:
-            seconds = sum(cores.map(on_core, range(2))) / 2
-        rows.append([f"{peer}, steady epochs only", f"{seconds:.0f}", f"{seconds / ours.seconds:.1f}×"])
+    peers = bench.peers or ("torch.compile", "JAX")
+    times: dict[str, list[float]] = {name: [] for name in ("cbam", *peers)}
+    for _ in range(bench.rounds):
+        shutil.rmtree(bench.scratch / "study", ignore_errors=True)
+        ours = bench.cbam(
+            "compare", ROOT / "configs/ablation.yaml", "--format=json", "--device=cpu", "--runs=study"
+        )
+        times["cbam"].append(ours.seconds)
+        variants = [each["config"]["attention"] for each in json.loads(ours.stdout)["variants"]]
+        for peer in peers:
+            with ThreadPoolExecutor(2) as cores:
+                halves = cores.map(
+                    partial(_steady_seconds, bench, peer), (variants[::2], variants[1::2]), (0, 1)
+                )
+                times[peer].append(sum(halves) / 2)
+    rows = [
+        [name, spread(each), f"{median(each) / median(times['cbam']):.1f}×"] for name, each in times.items()
+    ]
     print_table("The 40 runs of configs/ablation.yaml", ["", "seconds", "against cbam"], rows)
+
+
+def _steady_seconds(bench: Bench, peer: str, variants: list[dict[str, object]], core: int) -> float:
+    """For five seeds of ten epochs, without starting, compiling or scoring."""
+    total = 0.0
+    for each in variants:
+        sets = [f"attention.{key}={each[key]}" for key in ("pooling", "spatial")]
+        total += 5 * 10 * bench.train(peer, [*sets, "train.epochs=3"], core=core).epoch
+    return total
 
 
 def wide(bench: Bench) -> None:
