@@ -70,11 +70,11 @@ def confusion_matrices(
     panels = Panels(list(answers), side, f"predicted class{which}", "true class")
     for axes, pairs in zip(panels.axes, answers.values(), strict=True):
         image = _matrix(axes, pairs, shown, names, counts)
-    panels.colour_bar(image, "share of the true class")
+    panels.colour_bar(image, "% of the true class")
     if not are_short:
         keys = [f"{name}: {classes[each]}" for name, each in zip(names, shown, strict=True)]
         panels.legend(
-            [], keys if len(shown) <= MOST_NAMED else ["classes are numbered from 1, in their tables' order"]
+            [], keys if len(shown) <= MOST_NAMED else ["classes count from 1, in table order"]
         )
     return panels.figure
 
@@ -91,7 +91,7 @@ def _matrix(axes: Axes, pairs: Integers, shown: Integers, names: list[str], coun
             text = f"{cells[row, column]}" if counts else f"{100 * shares[row, column]:.0f}"
             colour = "white" if shares[row, column] > 0.55 else "black"
             axes.text(column, row, text, ha="center", va="center", size=7, color=colour)
-    return axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    return axes.imshow(100 * shares, cmap="Blues", vmin=0, vmax=100, aspect="auto", interpolation="nearest")
 
 
 def mistake_sheet(mistakes: Sequence[Mistake], images: Pixels, classes: Sequence[str]) -> Figure:

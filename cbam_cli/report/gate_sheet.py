@@ -92,7 +92,7 @@ class Sheet:
     ) -> None:
         """Each line of a caption is wrapped to its picture's width."""
         width = int(self._cell * DIGITS_AN_INCH)
-        captions = ["\n".join(wrapped(line, width, 3) for line in each.split("\n")) for each in captions]
+        captions = ["\n".join(wrapped(line, width, 12) for line in each.split("\n")) for each in captions]
         lines = max(caption.count("\n") + 1 for caption in captions)
         self._top += lines * CAPTION_LINE + GAP
         for column, caption in enumerate(captions):

@@ -18,7 +18,7 @@ def summary(group: Group) -> str:
     if all(row.judgement.verdict == "untested" for row in tested):
         return "Nothing was shown: a test needs three or more seeds of each variant, and scores that vary."
     baselines = {row.baseline.label for row in tested}
-    against = f"the baseline ({min(baselines)})" if len(baselines) == 1 else "each one's like baseline"
+    against = f"the baseline ({min(baselines)})" if len(baselines) == 1 else "the matching baselines"
     shown = "; ".join(_clauses(group, ("better", "worse"))) or "no variant was shown to be better or worse"
     sentences = [f"Against {against}, {shown}."]
     if rest := _clauses(group, ("equivalent", "unclear", "untested")):

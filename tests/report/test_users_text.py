@@ -5,6 +5,7 @@ import io
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 from matplotlib import font_manager
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 
 from cbam_cli.report import drawing
+from cbam_cli.report.gate_sheet import Sheet
 from cbam_cli.text.tables import as_csv
 from tests.helpers import invent_runs
 
@@ -75,3 +77,10 @@ def test_a_script_that_the_default_font_lacks_is_drawn_in_another():
     fonts = [FT2Font(font_manager.findfont(family)) for family in text.get_fontfamily()]
     assert fonts[0].family_name == "DejaVu Sans"
     assert any(font.get_char_index(0x732B) for font in fonts)
+
+
+def test_long_class_names_stand_whole_over_their_pictures():
+    names = [f"Tomato___Spider_mites_{kind}_on_the_lower_leaf" for kind in ("two-spotted", "red")]
+    sheet = Sheet(columns=10)
+    sheet.images([np.zeros((8, 8, 1), np.uint8)] * 2, names, "")
+    assert [each.get_text().replace("\n", "") for each in sheet.finished().axes[0].texts[:2]] == names
