@@ -38,7 +38,7 @@ class Inspection(Presentable):
             layer_table(result, self._found),
             epoch_table(result),
             class_table(result),
-            gate_table(self._found),
+            gate_table(result, self._found),
         ]
 
     def as_json(self) -> dict[str, Any]:

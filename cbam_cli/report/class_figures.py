@@ -73,9 +73,7 @@ def confusion_matrices(
     panels.colour_bar(image, "% of the true class")
     if not are_short:
         keys = [f"{name}: {classes[each]}" for name, each in zip(names, shown, strict=True)]
-        panels.legend(
-            [], keys if len(shown) <= MOST_NAMED else ["classes count from 1, in table order"]
-        )
+        panels.legend([], keys if len(shown) <= MOST_NAMED else ["classes count from 1, in table order"])
     return panels.figure
 
 

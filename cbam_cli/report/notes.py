@@ -2,7 +2,7 @@
 
 from cbam_cli.analysis.comparison import Group
 from cbam_cli.analysis.labels import shared_settings
-from cbam_cli.report.run_notes import INACTIVE_HINT, dropped_copies, guessing
+from cbam_cli.report.run_notes import dropped_copies, guessing, inactive_gates
 from cbam_cli.report.sentences import some
 from cbam_cli.runs.identity import REVISIONS
 from cbam_cli.text.words import plural, setting_text
@@ -105,10 +105,9 @@ def _inactive(group: Group) -> str | None:
     runs = [run.result for row in group.rows for run in row.runs if run.result.inactive]
     if not runs:
         return None
-    gates = ", ".join(dict.fromkeys(gate for result in runs for gate in result.inactive))
+    gates = [gate for result in runs for gate in result.inactive]
     return (
-        f"Inactive: in {plural(len(runs), 'run')}, a gate ({gates}) ends up the same for every image. "
-        f"Such runs stay in the means. {INACTIVE_HINT}"
+        f"Inactive: in {plural(len(runs), 'run')}, {inactive_gates(gates, runs)} Such runs stay in the means."
     )
 
 

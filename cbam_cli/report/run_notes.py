@@ -1,13 +1,10 @@
 """The notes that one run and a table of runs both need."""
 
 from cbam_cli.analysis.question import Question
-from cbam_cli.runs.records import DataRecord
+from cbam_cli.runs.records import DataRecord, Result
 from cbam_cli.text.words import listed, percent, plural
 
 UNEQUAL_CLASSES = 1.3  # the largest class over the smallest; MNIST's is 1.27
-INACTIVE_HINT = (
-    "A channel gate does this when its hidden units are dead; a lower attention.reduction adds more."
-)
 
 
 def best_guess(counts: list[int]) -> tuple[int, float]:
@@ -24,6 +21,14 @@ def guessing(data: DataRecord, question: Question) -> str | None:
     metric = question.metric if question.metric in others else "accuracy"
     score = f"{percent(others.get(metric, share))}% {Question(metric, question.split).title}"
     return f"The classes are unequal: always guessing the largest, {data.classes[largest]}, scores {score}."
+
+
+def inactive_gates(gates: list[str], results: list[Result]) -> str:
+    where = ", in at least one fold" if any(result.config.data.folds for result in results) else ""
+    return (
+        f"a gate ({', '.join(dict.fromkeys(gates))}) is the same for every image{where}. "
+        "A channel gate does this when its hidden units are dead; a lower attention.reduction adds more."
+    )
 
 
 def dropped_copies(count: int) -> str:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from cbam_cli.analysis.question import Question
-from cbam_cli.report.run_notes import INACTIVE_HINT, dropped_copies, guessing
+from cbam_cli.report.run_notes import dropped_copies, guessing, inactive_gates
 from cbam_cli.runs.records import Result, StoredRun
 from cbam_cli.text.tables import Table
 from cbam_cli.text.words import dimensions, percent, setting_text
@@ -34,8 +34,7 @@ def summary_table(run: StoredRun) -> Table:
         choices = "; ".join(" ".join(setting_text(*each) for each in settings.items()) for settings in chosen)
         notes.append(f"Chosen on validation{', fold by fold' if len(chosen) > 1 else ''}: {choices}.")
     if result.inactive:
-        gates = ", ".join(result.inactive)
-        notes.append(f"Inactive: the gate ({gates}) is the same for every image. {INACTIVE_HINT}")
+        notes.append(f"Inactive: {inactive_gates(result.inactive, [result])}")
     return Table(
         result.source.name, list(cells), [list(cells.values())], notes=[*notes, f"Saved in {run.folder}"]
     )
@@ -48,7 +47,7 @@ def layer_table(result: Result, found: "Examination") -> Table:
     return Table("Layers", ["layer", "kind", "output", "params"], rows, (0, 1), summary)
 
 
-def gate_table(found: "Examination") -> Table:
+def gate_table(result: Result, found: "Examination") -> Table:
     def knocked_out(accuracy: float) -> list[str]:
         return [percent(accuracy), f"{100 * (accuracy - found.accuracy):+z.2f}"]
 
@@ -61,10 +60,10 @@ def gate_table(found: "Examination") -> Table:
     header = ["gate", "mean", "spread", "knocked out %", "change"]
     if not rows:
         return Table("Gates", header, rows, summary="This run has no attention gate.")
-    inactive = ", ".join(gate.name for gate in found.gates if gate.inactive)
+    inactive = [gate.name for gate in found.gates if gate.inactive]
     note = (
         "Spread is the sd across test images. Knocked out is the test accuracy with the gate replaced "
         f"by its mean over the training images; intact, the model scores {percent(found.accuracy)}%."
     )
-    summary = f"Inactive, so the same for every image: {inactive}. {INACTIVE_HINT}" if inactive else ""
+    summary = f"Inactive: {inactive_gates(inactive, [result])}" if inactive else ""
     return Table("Gates", header, rows, summary=summary, notes=[note])

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from tests.helpers import NONE, edited, invented_scores
+from tests.helpers import NONE, edited, invent_runs, invented_scores
 
 
 def labels(comparison):
@@ -236,3 +236,10 @@ def test_mixed_work_has_a_heading_for_each_family(cbam, three, invent):
     ]
     assert "with the defaults:" in lines
     assert "avg width=8 epochs=3" in labels(cbam.json("compare"))
+
+
+@pytest.mark.parametrize(("folds", "where"), [("none", ""), (3, ", in at least one fold")])
+def test_an_inactive_gate_is_claimed_only_for_where_it_was_seen(cbam, folds, where):
+    invent_runs(cbam.folder / "runs", [f"data.folds={folds}"], [0.9], inactive=["channel"])
+    [table] = cbam.json("compare")["tables"]
+    assert f"in 1 run, a gate (channel) is the same for every image{where}. " in " ".join(table["notes"])
