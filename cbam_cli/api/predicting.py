@@ -3,9 +3,10 @@
 import json
 import math
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from cbam_cli.text.tables import Table
 from cbam_cli.text.words import percent, plural
 
 CHUNK_BYTES = 64_000_000  # of decoded images held at once
+Treatment = Literal["as it is", "redrawn", "no mark found"]
 
 
 class Answers(Presentable, list[dict[str, Any]]):
@@ -68,10 +70,11 @@ class UnreadableImagesError(InputError):
 def predict(
     run: StoredRun, setup: Setup, images: Any, invert: bool, as_is: bool, listener: Listener
 ) -> Answers:
-    models, data, answers, redrawn = model_files(run), run.result.data, Answers(), 0
+    models, data, answers = model_files(run), run.result.data, Answers()
+    treated: defaultdict[Treatment, list[str | int]] = defaultdict(list)
     answers.title, inputs = run.result.variant, list(enumerate(_inputs(images, data.image_shape)))
 
-    def attempt(numbered: tuple[int, Any]) -> tuple[str | int, Pixels, bool] | InputError:
+    def attempt(numbered: tuple[int, Any]) -> tuple[str | int, Pixels, Treatment] | InputError:
         place, image = numbered
         try:
             return (
@@ -91,16 +94,22 @@ def predict(
                 else:
                     read.append(outcome)
             if read:
-                names, pixels, were_redrawn = zip(*read, strict=True)
+                names, pixels, treatments = zip(*read, strict=True)
                 logits = worker.call(tasks.logits, setup, listener, models, np.stack(pixels))
                 rows = np.mean([np.exp(log_probabilities(fold)) for fold in logits], axis=0).tolist()
                 answers.extend(
                     _answer(name, row, data.classes) for name, row in zip(names, rows, strict=True)
                 )
-                redrawn += sum(were_redrawn)
-    if redrawn:
+                for name, treatment in zip(names, treatments, strict=True):
+                    treated[treatment].append(name)
+    if redrawn := len(treated["redrawn"]):
         what = "the training images' polarity, contrast, size and centring"
         listener(Notice(f"matched {plural(redrawn, 'image')} to {what}; --as-is turns that off"))
+    if unlike := treated["no mark found"]:
+        which = f"{plural(len(unlike), 'image')}, such as {unlike[0]}"
+        listener(
+            Notice(f"found no mark on a plain background in {which}. Such answers mean little", "warning")
+        )
     if len(answers) < len(inputs):
         raise UnreadableImagesError(
             f"{plural(len(inputs) - len(answers), 'image')} could not be read", answers
@@ -139,8 +148,10 @@ def _inputs(images: Any, shape: Sequence[int]) -> list[Any]:
     return found
 
 
-def _prepared(place: int, image: Any, data: DataRecord, invert: bool, as_is: bool) -> tuple[Pixels, bool]:
-    """As the run's own images were; and whether it had to be redrawn to look like them."""
+def _prepared(
+    place: int, image: Any, data: DataRecord, invert: bool, as_is: bool
+) -> tuple[Pixels, Treatment]:
+    """As the run's own images were; and what it took to make it look like them."""
     name = str(image) if isinstance(image, Path) else f"image {place}"
     if isinstance(image, Path):
         try:
@@ -158,6 +169,7 @@ def _prepared(place: int, image: Any, data: DataRecord, invert: bool, as_is: boo
     if invert:
         plain = 255 - plain
     if as_is or not data.marks:
-        return plain, False
-    pixels = restyled(original, plain, data.marks)
-    return pixels, pixels is not plain
+        return plain, "as it is"
+    if (pixels := restyled(original, plain, data.marks)) is None:
+        return plain, "no mark found"
+    return pixels, "as it is" if pixels is plain else "redrawn"

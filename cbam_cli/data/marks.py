@@ -40,8 +40,8 @@ def style_of(images: Pixels) -> MarkStyle | None:
     return MarkStyle.model_validate(spans | {"stroke": round(float(np.median(found["stroke"])), 2)})
 
 
-def restyled(original: Pixels, plain: Pixels, style: MarkStyle) -> Pixels:
-    """`plain` is `original` at the model's size. It is returned as it is if it already has the style."""
+def restyled(original: Pixels, plain: Pixels, style: MarkStyle) -> Pixels | None:
+    """None if no mark is found. `plain` is `original` at the model's size, and stays if it has the style."""
     for candidate in (plain, 255 - plain):
         if _fits(candidate, style):
             return candidate
@@ -50,7 +50,7 @@ def restyled(original: Pixels, plain: Pixels, style: MarkStyle) -> Pixels:
     stays = min(style.row[2] - style.row[0], style.column[2] - style.column[0]) > ROAMING * max(size)
     ink = _ink(original if stays else _with_margin(original))
     if not ink.any():
-        return plain
+        return None
     ink = _thickened(ink, style.stroke / style.extent[1])
     return _drawn(_resized(ink, size) if stays else _centred(ink, size, style), style)
 

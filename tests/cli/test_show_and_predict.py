@@ -114,6 +114,17 @@ def test_predict_gives_the_models_own_answers(trained, cbam, mnist):
     assert float(inverted["p_7"]) == pytest.approx(expected[0, 7], abs=1e-5) != float(spoilt["p_7"])
 
 
+def test_a_scene_reaches_a_model_of_marks_unchanged_and_is_named(trained, cbam):
+    coarse = np.random.default_rng(0).integers(256, size=(8, 8, 3), dtype="uint8")
+    Image.fromarray(coarse).resize((32, 32)).save(cbam.folder / "scene.png")
+    usual, as_is = (
+        cbam("predict", trained[1]["none"], "scene.png", "--format=json", *flags)
+        for flags in ([], ["--as-is"])
+    )
+    assert usual.stdout == as_is.stdout
+    assert "found no mark on a plain background in 1 image, such as scene.png" in usual.stderr
+
+
 def test_a_users_colour_folders_from_training_to_prediction(cbam):
     random = np.random.default_rng(0)
     for name, colour in {"red $x^": (200, 0, 0), "bl\udce9u": (0, 0, 200)}.items():

@@ -50,9 +50,9 @@ def test_a_close_crop_gets_its_margin_back(mnist):
         assert likeness(redrawn(255 - crop.repeat(8, 0).repeat(8, 1)), digit) > 0.9
 
 
-def test_mnists_own_images_and_a_blank_one_pass_unchanged(mnist):
+def test_mnists_own_images_pass_unchanged(mnist):
     assert style_of(mnist.dataset.everything.images) == MNIST_STYLE
-    for image in [*mnist.test.images[:500], np.zeros((28, 28, 1), np.uint8)]:
+    for image in mnist.test.images[:500]:
         assert restyled(image, image, MNIST_STYLE) is image
 
 
@@ -65,7 +65,7 @@ def test_photographs_and_solid_shapes_are_not_marks():
     assert [style_of(each) for each in (blurred, blurred.repeat(3, axis=3), solid)] == [None] * 3
 
 
-def test_a_picture_that_is_not_marks_on_paper_is_left_alone():
+def test_no_mark_is_found_in_a_scene_or_on_blank_paper():
+    assert redrawn(np.zeros((28, 28, 1), np.uint8)) is None
     for coarse in np.random.default_rng(0).integers(256, size=(10, 8, 8, 3), dtype="uint8"):
-        scene = fitted(coarse, (32, 32))
-        np.testing.assert_array_equal(redrawn(scene), fitted(scene, (28, 28), 1))
+        assert redrawn(fitted(coarse, (32, 32))) is None
