@@ -15,10 +15,9 @@ from cbam_cli.metrics.tally import log_probabilities
 from cbam_cli.models.building import build_model
 from cbam_cli.plugins import BLOCKS
 from cbam_cli.training.epoch_plan import plan_epoch
-from cbam_cli.training.fast import winograd
+from cbam_cli.training.fast import flags, winograd
 from cbam_cli.training.fast.batch_last import BATCH_LAST
 from cbam_cli.training.fast.convolutions import fast_convolutions
-from cbam_cli.training.fast.flags import XLA_FLAGS
 from cbam_cli.training.inference import Inference
 from cbam_cli.training.loop import Loop
 from cbam_cli.training.network import Network
@@ -234,7 +233,7 @@ def test_bfloat16_maps_stay_rounded_between_convolutions(on_gpu, mnist):
 
 
 def test_these_tests_run_under_the_shipped_flags():
-    assert os.environ["XLA_FLAGS"].split() == list(XLA_FLAGS)
+    assert os.environ["XLA_FLAGS"].split() == list(flags.XLA_FLAGS)
 
 
 class Doubled(ECA):
@@ -270,3 +269,12 @@ def test_what_the_fast_path_cannot_do_takes_the_ordinary_one(stem, block, is_fas
     network, pixels = Network(model, is_small=True), RANDOM.integers(256, size=(5, 9, 8, 1), dtype="uint8")
     assert (network.layout is BATCH_LAST) == is_fast
     np.testing.assert_allclose(Inference(network).logits(pixels), model(pixels / np.float32(255)), atol=1e-5)
+
+
+@pytest.mark.parametrize(("release", "setting"), [("2.20.0", "0"), ("2.21.1", "0"), ("2.22.1", "1")])
+def test_onednn_is_off_where_it_corrupts_memory(monkeypatch, release, setting):
+    monkeypatch.setattr(flags.os, "environ", {})
+    monkeypatch.setattr(flags.platform, "machine", lambda: "x86_64")
+    monkeypatch.setattr(flags, "version", lambda _: release)
+    flags.set_flags()
+    assert os.environ["TF_ENABLE_ONEDNN_OPTS"] == setting

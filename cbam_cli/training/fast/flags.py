@@ -2,16 +2,20 @@
 
 import os
 import platform
+from importlib.metadata import version
 
 XLA_FLAGS = (
     # LLVM otherwise unrolls the loop over a batch of 32 before it vectorises, and leaves scalar code.
     "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling",
     "--xla_cpu_prefer_vector_width=512",
 )
+# Under oneDNN these corrupt memory when a dense layer meets a feature map: TensorFlow's issue 117700.
+UNSAFE_WITH_ONEDNN = ("2.20.", "2.21.")
 
 
 def set_flags() -> None:
     os.environ["XLA_FLAGS"] = " ".join([*XLA_FLAGS, os.environ.get("XLA_FLAGS", "")])
     # TensorFlow leaves oneDNN off on most processors without AVX-512, where it is still twice as fast.
     if platform.machine().lower() in ("x86_64", "amd64"):
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+        is_unsafe = version("tensorflow").startswith(UNSAFE_WITH_ONEDNN)
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0" if is_unsafe else "1")
