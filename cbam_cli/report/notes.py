@@ -60,8 +60,9 @@ def _tuning(group: Group) -> list[str]:
                 for row in rows
                 if key in row.tuned_at_edge and row.tuned[key] == pick(row.spec.config.study.tune[key])
             ]:
+                which = f"{plural(len(labels), 'row')} ({some(labels)})"
                 found.append(
-                    f"At the list's edge: {some(labels)} chose the {end} {key}. A wider list may do better."
+                    f"At the list's edge: {which} chose the {end} {key}. A wider list may do better."
                 )
     return found
 

@@ -159,4 +159,4 @@ def test_a_tuned_and_folded_run_resumes_to_the_same_result(cbam, digits):
     for fold in ("fold-1", "fold-2"):
         assert weights(folders[0] / fold) == weights(folders[1] / fold)
     np.testing.assert_array_equal(*(cbam_cli.open_run(each).predictions().probabilities for each in folders))
-    assert "At the list's edge: none chose the highest train.learning_rate" in cbam("compare").stdout
+    assert "At the list's edge: 1 row (none) chose the highest train.learning_rate" in cbam("compare").stdout
