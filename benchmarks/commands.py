@@ -116,10 +116,9 @@ def cluster(bench: Bench) -> None:
 
 
 def _short_study(bench: Bench, architectures: int) -> Path:
-    path = bench.scratch / f"short-{architectures}.yaml"
     study = {"seeds": 10, "vary": {"model.width": list(range(8, 8 + architectures))}}
-    path.write_text(json.dumps({"data": {"train_size": 512}, "train": {"epochs": 1}, "study": study}))
-    return path
+    settings = {"data": {"train_size": 512}, "train": {"epochs": 1}, "study": study}
+    return bench.config(f"short-{architectures}", settings)
 
 
 def _copies(scratch: Path, run: Path, count: int) -> Path:

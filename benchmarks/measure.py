@@ -102,6 +102,11 @@ class Bench:
         """With a cache of its own, but the user's downloaded weights."""
         return os.environ | {"XDG_CACHE_HOME": str(self.cache), "HF_HUB_CACHE": constants.HF_HUB_CACHE}
 
+    def config(self, name: str, settings: object) -> Path:
+        path = self.scratch / f"{name}.yaml"
+        path.write_text(json.dumps(settings))
+        return path
+
     def photos(self, count: int) -> Path:
         """Blurred noise as JPEGs of 224×224, in ten classes."""
         random, folder = np.random.default_rng(0), self.scratch / f"photos-{count}"

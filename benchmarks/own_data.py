@@ -22,8 +22,8 @@ def frozen(bench: Bench) -> None:
     """Needs --scans. A loop without stored features would run for hours, so its time is summed."""
     if not bench.scans:
         return
-    study, runs = bench.scratch / "frozen.yaml", bench.scratch / "frozen"
-    study.write_text(json.dumps(FROZEN | {"data": {"path": str(bench.scans), "size": 224, "folds": 5}}))
+    study = bench.config("frozen", FROZEN | {"data": {"path": str(bench.scans), "size": 224, "folds": 5}})
+    runs = bench.scratch / "frozen"
     ours, storing, naive = [], [], []
     for _ in range(bench.rounds):
         for folder in (runs, bench.cache):
@@ -83,13 +83,12 @@ def steps(bench: Bench) -> None:
     """In this order, so that only the first training pays for the frozen network."""
     counts, columns = (200, 4_000), []
     for count in counts:
-        config = bench.scratch / f"steps-{count}.yaml"
         data = {"path": str(bench.photos(count)), "size": 96}
         settings = {key: FROZEN[key] for key in ("model", "attention")} | {"data": data}
-        config.write_text(json.dumps(settings))
-        tuned = bench.scratch / f"tuned-{count}.yaml"
+        config = bench.config(f"steps-{count}", settings)
         study = {"seeds": 2, "tune": {"train.learning_rate": [0.001, 0.003, 0.01]}}
-        tuned.write_text(json.dumps(settings | {"study": study | {"vary": {"attention": ["none", "cbam"]}}}))
+        study |= {"vary": {"attention": ["none", "cbam"]}}
+        tuned = bench.config(f"tuned-{count}", settings | {"study": study})
         runs, train = f"--runs=steps-{count}", ["train", config, "--force", "--format=json"]
         found = {"check": bench.cbam("check", config, runs), "train, at first": bench.cbam(*train, runs)}
         found["train, again"] = trained = bench.cbam(*train, runs)

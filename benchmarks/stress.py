@@ -50,8 +50,8 @@ PUBLISHING = Phase("publishing", "killed/*/.seed-*/predictions.npz", 0.04)
 def kills(bench: Bench) -> None:
     data = {"path": str(bench.photos(400)), "size": 128, "folds": 2}
     studies = {
-        _saved(bench, "pretrained", PRETRAINED | {"data": data}): (CACHING, TUNING, PUBLISHING),
-        _saved(bench, "tiny", TINY): (TRAINING, PUBLISHING),
+        bench.config("pretrained", PRETRAINED | {"data": data}): (CACHING, TUNING, PUBLISHING),
+        bench.config("tiny", TINY): (TRAINING, PUBLISHING),
     }
     expected = {study: _table(bench, study, "--runs=undisturbed") for study in studies}
     counts, agree, chance = Counter[str](), [], random.Random(0)
@@ -75,7 +75,7 @@ def kills(bench: Bench) -> None:
 
 
 def crowd(bench: Bench) -> None:
-    study = _saved(bench, "tiny", TINY)
+    study = bench.config("tiny", TINY)
     expected = _table(bench, study, "--runs=undisturbed")
     sets = [f"--set={key}={value}" for key, value in SETTINGS.items()]
     processes = [
@@ -84,7 +84,8 @@ def crowd(bench: Bench) -> None:
         for seed in range(SEEDS)
     ]
     succeeded = sum(process.wait() == 0 for process in processes)
-    is_same = _table(bench, study, "--runs=crowd") == expected
+    stored = _table(bench, "--runs=crowd")  # without the study, which would train any run that was lost
+    is_same = [row["scores"] for row in stored] == [row["scores"] for row in expected]
     print_table(
         "16 `cbam train` at once, each run twice",
         ["succeeded", "same table"],
@@ -121,12 +122,6 @@ def _started(bench: Bench, *arguments: object) -> subprocess.Popen[bytes]:
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
-
-
-def _saved(bench: Bench, name: str, config: dict[str, Any]) -> Path:
-    path = bench.scratch / f"{name}.yaml"
-    path.write_text(json.dumps(config))
-    return path
 
 
 def _table(bench: Bench, *arguments: object) -> list[dict[str, Any]]:

@@ -90,7 +90,8 @@ def study(bench: Bench) -> None:
     rows = [
         [name, spread(each), f"{median(each) / median(times['cbam']):.1f}×"] for name, each in times.items()
     ]
-    print_table("The 40 runs of configs/ablation.yaml", ["", "seconds", "against cbam"], rows)
+    title = "The 40 runs of configs/ablation.yaml; for a peer, its steady epochs only"
+    print_table(title, ["", "seconds", "against cbam"], rows)
 
 
 def _steady_seconds(bench: Bench, peer: str, variants: list[dict[str, object]], core: int) -> float:
