@@ -59,6 +59,8 @@ class Inference:
 def _looped(forward: Any, pixels: Tensor) -> Any:
     """A traced function of one batch, applied to as many batches as `pixels` holds."""
     dtypes = [output.dtype for output in forward.structured_outputs]
-    batches = tf.reshape(pixels, [-1, *forward.inputs[0].shape])
-    outputs = tf.map_fn(forward, batches, fn_output_signature=dtypes)
+    shape = forward.inputs[0].shape
+    # A flat row for each image, which XLA slices faster than it does a picture.
+    batches = tf.reshape(pixels, [-1, shape[0], shape[1:].num_elements()])
+    outputs = tf.map_fn(lambda rows: forward(tf.reshape(rows, shape)), batches, fn_output_signature=dtypes)
     return [tf.reshape(output, [-1, *output.shape[2:]]) for output in outputs]

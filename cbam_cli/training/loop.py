@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from cbam_cli.config.schema import Train
 from cbam_cli.data.dataset import Subset
 from cbam_cli.layers.layout import Tensor
+from cbam_cli.models.private import optimization_barrier
 from cbam_cli.training.augmentation import moved, warped
 from cbam_cli.training.epoch_plan import EpochPlan
-from cbam_cli.training.network import Network
+from cbam_cli.training.fast.batch_last import BATCH_LAST
+from cbam_cli.training.network import Network, Order, placed
 
 CHUNK_BYTES = 2**24  # enough that a call costs little, and few enough to stay in the cache
 CALL_SECONDS = 0.25  # progress is reported between calls
@@ -50,7 +52,7 @@ class Loop:
                 np.full(each.shape, settings.weight_decay * (each.ndim > 1), "float32")
                 for each in network.trainable
             ]
-            self._decay = network.joined(decays)
+            self._decay = tf.constant(np.concatenate(decays, axis=None))
         self._compiled_steps = network.compiled(self._steps)
         self._update = self._descend
         if not network.use_xla and network.flat.shape[0] >= FEWEST_WEIGHTS_TO_FUSE:
@@ -60,10 +62,20 @@ class Loop:
         # A frozen stem's features are of images that were augmented already.
         self._augment = set(settings.augment) if network.input_dtype == "uint8" else set()
 
-    @property
-    def variables(self) -> list[keras.Variable]:
-        """All that training changes."""
-        return [self.network.flat, *self.network.statistics, *self.optimizer.variables]
+    def state(self) -> list[NDArray[Any]]:
+        """All that training changes, as a checkpoint holds it."""
+        return [placed(variable.numpy(), order) for variable, order in self._variables()]
+
+    def restore(self, state: list[NDArray[Any]]) -> None:
+        for (variable, order), value in zip(self._variables(), state, strict=True):
+            variable.assign(value[order])
+
+    def _variables(self) -> list[tuple[keras.Variable, Order]]:
+        network = self.network
+        variables = [network.flat, *network.statistics, *self.optimizer.variables]
+        return [
+            (each, network.stored_order if each.shape == network.flat.shape else ...) for each in variables
+        ]
 
     def restart(self, model: keras.Model) -> None:
         self.network.load(model)
@@ -126,6 +138,8 @@ class Loop:
                 pixels = warped(pixels, batch.angles, batch.zooms)
             if {"shift", "flip", "flip-vertical"} & self._augment:
                 pixels = moved(pixels, batch.shifts, batch.flips)
+            if self._augment and self.network.layout is BATCH_LAST:
+                pixels = optimization_barrier(pixels)  # or XLA gathers them inside the stem's transposition
             return step + 1, totals + self._step(pixels, batch.labels, batch.importance, batch.rates)
 
         start = (tf.constant(0, "int64"), totals)

@@ -2,21 +2,32 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from types import EllipsisType
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from cbam_cli.layers.layout import CHANNELS_LAST, Tensor
 from cbam_cli.models.building import without_softmax
-from cbam_cli.models.private import local_training_flags
+from cbam_cli.models.private import local_training_flags, optimization_barrier
 from cbam_cli.models.starting_weights import named_layers
 from cbam_cli.training.fast import batch_last
 from cbam_cli.training.fast.blocks import fast_blocks, is_head
 from cbam_cli.training.fast.convolutions import fast_convolutions
 from cbam_cli.training.fast.fused_norm import fuse_batch_norms
 from cbam_cli.training.noise import noise_sources
+
+Order = NDArray[np.intp] | EllipsisType  # the place of each element, or `...` to leave them as they are
+
+
+def placed(values: NDArray[Any], order: Order) -> NDArray[Any]:
+    """Undoes `[order]`."""
+    result = np.empty_like(values)
+    result[order] = values
+    return result
 
 
 class Network:
@@ -39,9 +50,12 @@ class Network:
         self.trainable = list(self.model.trainable_weights)
         self.statistics = list(self.model.non_trainable_variables)
         self.noise = noise_sources(self.model)
-        reordered = batch_last.head_rows(self.model) if use_batch_last else {}
-        self._rows = [reordered.get(id(weight)) for weight in self.trainable]
         self._sizes = [int(np.prod(weight.shape)) for weight in self.trainable]
+        # Where Keras, and where a checkpoint, keeps each element of the flat vector.
+        self._keras_order: Order = ...
+        self.stored_order: Order = ...
+        if use_batch_last:
+            self._keras_order, self.stored_order = batch_last.orders(self.model)
         self.flat = keras.Variable(np.zeros(sum(self._sizes), np.float32), name="weights")
         self.load(model)
 
@@ -50,25 +64,31 @@ class Network:
 
     def load(self, model: keras.Model) -> None:
         """Takes the weights of a model of the same architecture."""
-        values = [weight.numpy() for weight in model.trainable_weights]
-        pairs = zip(values, self._rows, strict=True)
-        self.flat.assign(self.joined([value if rows is None else value[rows] for value, rows in pairs]))
+        values = np.concatenate([weight.numpy().ravel() for weight in model.trainable_weights])
+        self.flat.assign(values[self._keras_order])
         for ours, theirs in zip(self.statistics, model.non_trainable_variables, strict=True):
             ours.assign(theirs)
 
     def store(self, model: keras.Model) -> None:
-        for weight, value, rows in zip(model.trainable_weights, self.weights(), self._rows, strict=True):
-            weight.assign(value if rows is None else tf.gather(value, np.argsort(rows)))
+        values = self._split(placed(self.flat.numpy(), self._keras_order))
+        for weight, value in zip(model.trainable_weights, values, strict=True):
+            weight.assign(value)
         for ours, theirs in zip(self.statistics, model.non_trainable_variables, strict=True):
             theirs.assign(ours)
 
     def weights(self) -> list[Tensor]:
-        parts = tf.split(self.flat.value, self._sizes)
+        return self._split(self.flat.value)
+
+    def _split(self, flat: Tensor) -> list[Tensor]:
+        parts = tf.split(flat, self._sizes)
         return [tf.reshape(part, weight.shape) for part, weight in zip(parts, self.trainable, strict=True)]
 
-    @staticmethod
-    def joined(parts: Sequence[Tensor]) -> Tensor:
-        return tf.concat([tf.reshape(part, [-1]) for part in parts], axis=0)
+    def joined(self, parts: Sequence[Tensor]) -> Tensor:
+        """For tracing."""
+        parts = [tf.reshape(part, [-1]) for part in parts]
+        if self.use_xla and self._on_cpu:  # XLA would ask of each element which part it is from
+            parts = [*map(optimization_barrier, parts)]
+        return tf.concat(parts, axis=0)
 
     def forward(
         self,

@@ -111,11 +111,10 @@ class Session:
         return f"{type(self._loop.network.layout).__name__}, Keras {keras.__version__}"
 
     def state(self) -> list[NDArray[Any]]:
-        return [variable.numpy() for variable in self._loop.variables]
+        return self._loop.state()
 
     def restore(self, state: list[NDArray[Any]]) -> None:
-        for variable, value in zip(self._loop.variables, state, strict=True):
-            variable.assign(value)
+        self._loop.restore(state)
 
     def train_epoch(self, epoch: int, report: Callable[[float], None]) -> dict[str, float]:
         """Epochs count from 1. `report` hears what share of this one is done."""

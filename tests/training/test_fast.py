@@ -9,6 +9,7 @@ import pytest
 import tensorflow as tf
 
 from benchmarks.peers.stock_model import stock_model
+from cbam_cli.data.dataset import Split
 from cbam_cli.layers import ECA, SpatialAttention
 from cbam_cli.layers.layout import CHANNELS_LAST
 from cbam_cli.metrics.tally import log_probabilities
@@ -136,19 +137,70 @@ def test_pooling_matches_stock_with_ties(pool, axes, shape):
     ("method", "make"),
     [
         ("dense", lambda: keras.layers.Dense(3, "relu", bias_initializer="ones")),
-        ("conv", lambda: keras.layers.Conv2D(5, 3, 2, activation="relu", bias_initializer="ones")),
-        ("conv", lambda: keras.layers.Conv2D(5, 3, use_bias=False)),
+        ("conv", lambda: keras.layers.Conv2D(1, 1, padding="same", activation="sigmoid")),
         ("conv", lambda: keras.layers.Conv2D(1, 3, padding="same", bias_initializer="ones")),
         ("conv", lambda: keras.layers.Conv2D(1, 15, padding="same", use_bias=False)),  # wider than the map
     ],
 )
-def test_products_and_convolutions_match_stock(method, make):
-    x, layer = RANDOM.normal(size=(3, 6, 7, 4)).astype("float32"), make()
+@pytest.mark.parametrize("channels", [2, 4])  # a small kernel is shifted, and a large one banded
+def test_products_and_convolutions_match_stock(method, make, channels):
+    x, layer = RANDOM.normal(size=(3, 6, 7, channels)).astype("float32"), make()
     layer.build(x.shape)
     for fast, stock in fast_and_stock(
         lambda layout, features: getattr(layout, method)(layer, features), layer, x
     ):
         np.testing.assert_allclose(fast, stock, atol=2e-5)
+
+
+def tiny_model(stem, channels, classes):
+    images = keras.Input((9, 8, channels))
+    features = keras.layers.Flatten(name="flatten")(stem(images))
+    return keras.Model(images, keras.layers.Dense(classes, name="head")(features))
+
+
+@pytest.mark.parametrize(
+    ("stem", "channels", "classes"),
+    [
+        ({"filters": 5, "kernel_size": 3, "strides": 2, "bias_initializer": "ones"}, 3, 2),
+        ({"filters": 33, "kernel_size": 5, "use_bias": False, "activation": "relu"}, 1, 17),
+    ],
+)
+def test_a_step_of_the_stem_and_head_matches_stock(stem, channels, classes):
+    model = tiny_model(keras.layers.Conv2D(**stem), channels, classes)
+    split = Split(RANDOM.integers(256, size=(7, 9, 8, channels), dtype="uint8"), np.arange(7) % classes)
+    with tf.GradientTape() as tape:
+        logits = model(split.images / np.float32(255))
+        loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(split.labels, logits))
+    expected = [
+        w - gradient for w, gradient in zip(model.weights, tape.gradient(loss, model.weights), strict=True)
+    ]
+
+    train, network = (
+        configured("train.optimizer=sgd train.learning_rate=1").train,
+        Network(model, is_small=True),
+    )
+    assert network.layout is BATCH_LAST
+    Loop(network, train).epoch(split, plan_epoch(train, split, classes, 0, 1), lambda _: None)
+    network.store(model)
+    for found, wanted in zip(model.get_weights(), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-5)
+
+
+def test_a_checkpoint_keeps_the_heads_weights_and_momentum_in_format_1s_order():
+    model = tiny_model(keras.layers.Conv2D(4, 3, use_bias=False), 1, 3)
+    split = Split(RANDOM.integers(256, size=(7, 9, 8, 1), dtype="uint8"), np.arange(7) % 3)
+
+    def stored():
+        stem, head, bias = model.get_weights()
+        return np.concatenate([stem, head.reshape(7, 6, 4, 3).transpose(2, 0, 1, 3), bias], axis=None)
+
+    train, network, before = configured(SGD).train, Network(model, is_small=True), stored()
+    loop = Loop(network, train)
+    loop.epoch(split, plan_epoch(train, split, 3, 0, 1), lambda _: None)
+    network.store(model)
+    weights, *_, momentum = loop.state()
+    np.testing.assert_array_equal(weights, stored())
+    np.testing.assert_allclose(momentum, stored() - before, atol=1e-7)  # the one step that it took
 
 
 def value_and_gradients(function, x, weights):

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from cbam_cli.layers.attention import Attention
 from cbam_cli.layers.layout import Tensor
-from cbam_cli.models.building import HEAD
-from cbam_cli.models.private import optimization_barrier
 from cbam_cli.models.starting_weights import named_layers
+from cbam_cli.training.fast import thin_products
+from cbam_cli.training.fast.gate_convolution import banded, shifted
 from cbam_cli.training.fast.xla_layout import XlaLayout, computed_once
 
 ELEMENTWISE = (keras.activations.linear, keras.activations.relu, keras.activations.sigmoid)
-MOST_FILTERS_TO_REPACK = 32
+MOST_WEIGHTS_TO_SHIFT = 32
 
 
 class BatchLast(XlaLayout):
@@ -28,12 +28,11 @@ class BatchLast(XlaLayout):
 
     def dense(self, layer: keras.layers.Dense, features: Tensor) -> Tensor:
         product = tf.matmul(layer.kernel, tf.reshape(features, [features.shape[0], -1]), transpose_a=True)
-        return _finished(layer, tf.reshape(product, [-1, *features.shape[1:]]))
+        return finished(layer, tf.reshape(product, [-1, *features.shape[1:]]))
 
     def conv(self, layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
-        if layer.padding == "same":
-            return _finished(layer, _banded_conv(layer, features))
-        return layer.activation(_windowed_conv(layer, features))
+        convolve = shifted if np.prod(layer.kernel.shape) <= MOST_WEIGHTS_TO_SHIFT else banded
+        return finished(layer, convolve(tf.convert_to_tensor(layer.kernel), computed_once(features)))
 
     def norm(self, layer: keras.layers.BatchNormalization, features: Tensor, training: bool) -> Tensor:
         return tf.transpose(layer(tf.transpose(features, [1, 2, 3, 0]), training=training), [3, 0, 1, 2])
@@ -77,84 +76,36 @@ def _is_plain_conv(layer: keras.layers.Layer, padding: str) -> bool:
 
 
 def forward(model: keras.Model, pixels: Tensor, training: bool) -> Tensor:
-    """The logits of a chain of layers. The head's kernel must have its rows in `head_rows` order."""
+    """The logits of a chain of layers. The head's kernel must be in our order: see `orders`."""
+    _, stem, *blocks, _, head = model.layers
+    features = thin_products.stem(stem, pixels)
+    for block in blocks:
+        features = block.attend(features, BATCH_LAST, training)
     batch = pixels.shape[0]
-    features = tf.cast(optimization_barrier(tf.transpose(pixels, [3, 1, 2, 0])), "float32") / 255
-    for layer in model.layers[1:]:
-        if isinstance(layer, Attention):
-            features = layer.attend(features, BATCH_LAST, training)
-        elif isinstance(layer, keras.layers.Conv2D):
-            features = BATCH_LAST.conv(layer, features)
-        elif isinstance(layer, keras.layers.Flatten):
-            features = tf.reshape(features, [-1, 1, 1, batch])
-        else:
-            features = BATCH_LAST.dense(layer, features)
-    return tf.transpose(features[:, 0, 0])
+    logits = thin_products.head(tf.reshape(head.kernel, [head.units, -1]), tf.reshape(features, [-1, batch]))
+    return tf.transpose(tf.reshape(finished(head, tf.reshape(logits, [-1, 1, 1, batch])), [-1, batch]))
 
 
-def head_rows(model: keras.Model) -> dict[int, NDArray[np.intp]]:
-    """Keras flattens with channels last and we with channels first; reordering the kernel once is free."""
-    shape = model.get_layer("flatten").input.shape[1:]
-    rows = np.arange(np.prod(shape)).reshape(shape).transpose(2, 0, 1).ravel()
-    return {id(model.get_layer(HEAD).kernel): rows}
+def orders(model: keras.Model) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where Keras, and where a checkpoint, keeps each of our trainable weights, counted through them all.
+
+    Only the head's kernel moves. Ours is (classes, channels, height, width), and Keras's is (height, width,
+    channels, classes). A checkpoint's is (channels, height, width, classes).
+    """
+    *_, flatten, head = model.layers
+    height, width, channels = flatten.input.shape[1:]
+    in_keras, in_checkpoint = [], []
+    start = 0
+    for weight in model.trainable_weights:
+        places = start + np.arange(np.prod(weight.shape))
+        start += len(places)
+        is_head = weight is head.kernel
+        in_keras.append(
+            places.reshape(height, width, channels, -1).transpose(3, 2, 0, 1) if is_head else places
+        )
+        in_checkpoint.append(places.reshape(-1, head.units).T if is_head else places)
+    return np.concatenate(in_keras, axis=None), np.concatenate(in_checkpoint, axis=None)
 
 
-def _finished(layer: keras.layers.Layer, output: Tensor) -> Tensor:
+def finished(layer: keras.layers.Layer, output: Tensor) -> Tensor:
     return layer.activation(output + tf.reshape(layer.bias, [-1, 1, 1, 1]) if layer.use_bias else output)
-
-
-def _windowed_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
-    """Valid padding: the kernel times a stack of shifted slices. Its input's gradient would be slow."""
-    size, stride = layer.kernel_size[0], layer.strides[0]
-    height, width = (side - size + 1 for side in features.shape[1:3])
-    features = computed_once(features)
-    slices = [features[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
-    kernel = tf.reshape(layer.kernel, [-1, layer.filters])
-    if layer.use_bias:  # as one more tap, which spares its gradient a pass over the map
-        kernel = tf.concat([kernel, tf.expand_dims(layer.bias, 0)], axis=0)
-        slices.append(tf.ones_like(slices[0][:1]))
-    windows = tf.reshape(tf.concat(slices, axis=0), [kernel.shape[0], -1])
-    return computed_once(tf.reshape(_filtered(kernel, windows), [-1, *slices[0].shape[1:]]))
-
-
-@tf.custom_gradient
-def _filtered(kernel: Tensor, windows: Tensor) -> Tensor:
-    def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
-        # XLA repacks a product's second operand, which pays only if that fills a vector or two.
-        if kernel.shape[1] <= MOST_FILTERS_TO_REPACK:
-            by_kernel = tf.matmul(windows, upstream, transpose_b=True)
-        else:
-            by_kernel = _transposed(tf.matmul(upstream, windows, transpose_b=True))
-        return by_kernel, kernel @ upstream
-
-    return _transposed(kernel) @ windows, gradients
-
-
-def _transposed(matrix: Tensor) -> Tensor:
-    """Flat at the barrier, or XLA skips the transposition and then falls back on a slower product."""
-    return tf.reshape(optimization_barrier(tf.reshape(tf.transpose(matrix), [-1])), matrix.shape[::-1])
-
-
-def _banded_conv(layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
-    """Same padding, one filter: a banded matrix sums down the rows, and shifted slices along them."""
-    size = layer.kernel_size[0]
-    channels, height, width, batch = features.shape
-    # [tap, output, input] is 1 where that tap of that output reads that input.
-    shifts = np.stack([np.eye(height, k=tap - size // 2, dtype=np.float32) for tap in range(size)])
-    down = tf.einsum("ijc,ioh->joch", tf.reshape(layer.kernel, [size, size, channels]), shifts)
-    by_tap = tf.reshape(down, [size * height, -1]) @ tf.reshape(features, [channels * height, -1])
-    return _summed_along(tf.reshape(by_tap, [size, height, width, batch]))
-
-
-@tf.custom_gradient
-def _summed_along(by_tap: Tensor) -> Tensor:
-    """Each tap's map, shifted along the rows by that tap's offset."""
-    size, _, width, _ = by_tap.shape
-    margins = [[0, 0], [0, 0], [size // 2, size // 2], [0, 0]]
-
-    def gradient(upstream: Tensor) -> Tensor:
-        padded = tf.pad(upstream, margins)
-        return tf.concat([padded[:, :, tap : tap + width] for tap in reversed(range(size))], axis=0)
-
-    padded = tf.pad(by_tap, margins)
-    return tf.add_n([padded[tap : tap + 1, :, tap : tap + width] for tap in range(size)]), gradient

@@ -9,7 +9,8 @@ import tensorflow as tf
 
 from cbam_cli.layers.attention import Attention
 from cbam_cli.layers.layout import Layout, Tensor
-from cbam_cli.training.fast.batch_last import BATCH_LAST, supports_block
+from cbam_cli.training.fast.batch_last import finished, supports_block
+from cbam_cli.training.fast.gate_convolution import banded
 from cbam_cli.training.fast.xla_layout import XlaLayout
 
 HEAD_LAYERS = (keras.layers.GlobalAveragePooling2D, keras.layers.Flatten, keras.layers.Dense)
@@ -21,7 +22,7 @@ class Banded(Layout):
         """oneDNN pads a lone filter to the width of its vectors, and XLA's convolution is slower still."""
         if features.shape[3] > 2:
             return layer(features)
-        return tf.transpose(BATCH_LAST.conv(layer, tf.transpose(features, SWAP)), SWAP)
+        return tf.transpose(finished(layer, banded(layer.kernel, tf.transpose(features, SWAP))), SWAP)
 
 
 class BandedInXla(Banded, XlaLayout):

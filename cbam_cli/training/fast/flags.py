@@ -4,11 +4,13 @@ import os
 import platform
 from importlib.metadata import version
 
-XLA_FLAGS = (
+BACKEND_OPTIONS = (
     # LLVM otherwise unrolls the loop over a batch of 32 before it vectorises, and leaves scalar code.
-    "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling",
-    "--xla_cpu_prefer_vector_width=512",
+    "xla_cpu_disable_loop_unrolling",
+    # These pass every loop through MLIR first, which is a third of a compilation and makes ours no faster.
+    "xla_cpu_disable_new_fusion_emitters",
 )
+XLA_FLAGS = (f"--xla_backend_extra_options={','.join(BACKEND_OPTIONS)}", "--xla_cpu_prefer_vector_width=512")
 # Under oneDNN these corrupt memory when a dense layer meets a feature map: TensorFlow's issue 117700.
 UNSAFE_WITH_ONEDNN = ("2.20.", "2.21.")
 

@@ -21,6 +21,17 @@ def computed_once(value: Tensor) -> Tensor:
     return optimization_barrier(value), optimization_barrier
 
 
+def row_major(matrix: Tensor) -> Tensor:
+    """XLA may otherwise keep a matrix by columns, and then falls back on slower products and loops."""
+    return tf.reshape(optimization_barrier(tf.reshape(matrix, [-1])), matrix.shape)
+
+
+def transposed(matrix: Tensor) -> Tensor:
+    """The spare axis makes XLA copy in two nested loops, rather than divide to find each element."""
+    spaced = optimization_barrier(tf.expand_dims(optimization_barrier(tf.transpose(matrix)), 1))
+    return tf.squeeze(row_major(spaced), 1)
+
+
 class XlaLayout(Layout):
     most_slices = 0  # the longest axis that is reduced slice by slice
 
@@ -65,7 +76,7 @@ class XlaLayout(Layout):
     ) -> Tensor:
         """Reduces `term(*operands)`, and keeps its axes. The first operand has the whole shape.
 
-        XLA writes out a reduction's whole input. Slices of the first axis are joined in one loop instead.
+        XLA writes out a reduction's whole input. An axis's slices are joined in one loop instead.
         """
         (join, finish), axes = kind, np.atleast_1d(axis).tolist()
         if not axes or (count := operands[0].shape[axes[0]]) > self.most_slices:
@@ -73,4 +84,6 @@ class XlaLayout(Layout):
         slices = [
             tf.split(each, count, axes[0]) if each.shape[axes[0]] > 1 else [each] * count for each in operands
         ]
-        return finish(optimization_barrier(join([*map(term, *slices)])), axes[1:], keepdims=True)
+        return self._reduced(
+            kind, tuple(axes[1:]), lambda x: x, optimization_barrier(join([*map(term, *slices)]))
+        )
