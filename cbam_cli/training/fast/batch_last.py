@@ -83,7 +83,7 @@ def forward(model: keras.Model, pixels: Tensor, training: bool) -> Tensor:
         features = block.attend(features, BATCH_LAST, training)
     batch = pixels.shape[0]
     logits = thin_products.head(tf.reshape(head.kernel, [head.units, -1]), tf.reshape(features, [-1, batch]))
-    return tf.transpose(tf.reshape(finished(head, tf.reshape(logits, [-1, 1, 1, batch])), [-1, batch]))
+    return tf.transpose(finished(head, tf.reshape(logits, [-1, 1, 1, batch]))[:, 0, 0])
 
 
 def orders(model: keras.Model) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
