@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import keras
@@ -17,6 +17,7 @@ from cbam_cli.models.private import optimization_barrier
 from cbam_cli.training.augmentation import moved, warped
 from cbam_cli.training.epoch_plan import EpochPlan
 from cbam_cli.training.fast.batch_last import BATCH_LAST
+from cbam_cli.training.fast.threads import one_ahead
 from cbam_cli.training.network import Network, Order, placed
 
 CHUNK_BYTES = 2**24  # enough that a call costs little, and few enough to stay in the cache
@@ -86,23 +87,27 @@ class Loop:
         """Takes no step. Keeps compilation out of the first epoch's time."""
         for size, first, _ in self._stretches(len(split)):
             if size not in self._compiled_sizes:
-                self._call(split, plan, tf.zeros(2), first, first, size)
+                self._call(self._chunk(split, plan, range(first, first + 1), size), tf.zeros(2), 0)
                 self._compiled_sizes.add(size)
 
     def epoch(self, split: Subset, plan: EpochPlan, report: Callable[[float], None]) -> tuple[float, float]:
         """The mean loss and accuracy over the batches, as each was met."""
         totals = tf.zeros(2)
-        for size, step, end in self._stretches(len(split)):
-            while step < end:
-                started = time.perf_counter()
-                stop = min(step + min(self._steps_per_call, self._capacity(size)), end)
-                totals = self._call(split, plan, totals, step, stop, size)
-                totals.numpy()  # waits for a GPU
-                fitting = CALL_SECONDS * (stop - step) / (time.perf_counter() - started)
-                self._steps_per_call, step = max(1, int(fitting)), stop
-                report(stop / len(plan.rates))
+        for steps, chunk in one_ahead(self._chunks(split, plan)):
+            started = time.perf_counter()
+            totals = self._call(chunk, totals, len(steps))
+            totals.numpy()  # waits for a GPU
+            self._steps_per_call = max(1, int(CALL_SECONDS * len(steps) / (time.perf_counter() - started)))
+            report(steps.stop / len(plan.rates))
         loss, right = totals.numpy().tolist()
         return loss / len(split), right / len(split)
+
+    def _chunks(self, split: Subset, plan: EpochPlan) -> Iterator[tuple[range, Chunk]]:
+        for size, step, end in self._stretches(len(split)):
+            while step < end:
+                steps = range(step, min(step + min(self._steps_per_call, self._capacity(size)), end))
+                yield steps, self._chunk(split, plan, steps, size)
+                step = steps.stop
 
     def _stretches(self, count: int) -> list[tuple[int, int, int]]:
         """Batch size, first step and end, for the full batches and for a last short one."""
@@ -116,19 +121,18 @@ class Loop:
         most = 256 if self.network.use_xla else 32  # slower steps would leave most of the room unused
         return max(1, min(CHUNK_BYTES // batch_bytes, most)) if size == self.settings.batch_size else 1
 
-    def _call(
-        self, split: Subset, plan: EpochPlan, totals: Tensor, first: int, end: int, size: int
-    ) -> Tensor:
-        start, count = first * self.settings.batch_size, max(1, end - first)
+    def _chunk(self, split: Subset, plan: EpochPlan, steps: range, size: int) -> Chunk:
+        start, count = steps.start * self.settings.batch_size, len(steps)
         rows = plan.order[start : start + count * size].reshape(count, size)
         labels = split.labels[rows]
         parts = [split.images[rows.ravel()].reshape(count, size, -1), labels, plan.class_weights[labels]]
         parts += [each[rows] for each in (plan.shifts, plan.flips, plan.angles, plan.zooms)]
-        chunk = Chunk(
-            *(_padded(part, self._capacity(size)) for part in (*parts, plan.rates[first : first + count]))
-        )
+        parts.append(plan.rates[steps.start : steps.stop])
+        return Chunk(*(tf.constant(_padded(part, self._capacity(size))) for part in parts))
+
+    def _call(self, chunk: Chunk, totals: Tensor, count: int) -> Tensor:
         # int64, since TensorFlow keeps int32 tensors off a GPU.
-        return self._compiled_steps(chunk, totals, tf.constant(end - first, "int64"))
+        return self._compiled_steps(chunk, totals, tf.constant(count, "int64"))
 
     def _steps(self, chunk: Chunk, totals: Tensor, count: Tensor) -> Tensor:
         def advance(step: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:

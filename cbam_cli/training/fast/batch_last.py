@@ -83,7 +83,8 @@ def forward(model: keras.Model, pixels: Tensor, training: bool) -> Tensor:
         features = block.attend(features, BATCH_LAST, training)
     batch = pixels.shape[0]
     logits = thin_products.head(tf.reshape(head.kernel, [head.units, -1]), tf.reshape(features, [-1, batch]))
-    return tf.transpose(finished(head, tf.reshape(logits, [-1, 1, 1, batch]))[:, 0, 0])
+    # Were the bias added anew for the loss, XLA would copy all the weights to keep it through their update.
+    return tf.transpose(computed_once(finished(head, tf.reshape(logits, [-1, 1, 1, batch])))[:, 0, 0])
 
 
 def orders(model: keras.Model) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

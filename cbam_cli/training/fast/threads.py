@@ -20,3 +20,12 @@ def side_by_side(
     with ThreadPoolExecutor(max(1, threads)) as pool:
         for start in range(alone, len(items), 4 * max(1, threads)):
             yield from pool.map(function, items[start : start + 4 * threads])
+
+
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Makes the next item on another thread, while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(lambda: next(items, None))
+        while (item := coming.result()) is not None:
+            coming = pool.submit(lambda: next(items, None))
+            yield item
