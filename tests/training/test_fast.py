@@ -154,7 +154,7 @@ def test_products_and_convolutions_match_stock(method, make, channels):
 
 def tiny_model(stem, channels, classes):
     images = keras.Input((9, 8, channels))
-    features = keras.layers.Flatten(name="flatten")(stem(images))
+    features = keras.layers.Flatten(name="flatten")(keras.layers.Conv2D(**stem, activation="relu")(images))
     return keras.Model(images, keras.layers.Dense(classes, name="head")(features))
 
 
@@ -162,11 +162,11 @@ def tiny_model(stem, channels, classes):
     ("stem", "channels", "classes"),
     [
         ({"filters": 5, "kernel_size": 3, "strides": 2, "bias_initializer": "ones"}, 3, 2),
-        ({"filters": 33, "kernel_size": 5, "use_bias": False, "activation": "relu"}, 1, 17),
+        ({"filters": 33, "kernel_size": 5}, 1, 17),
     ],
 )
 def test_a_step_of_the_stem_and_head_matches_stock(stem, channels, classes):
-    model = tiny_model(keras.layers.Conv2D(**stem), channels, classes)
+    model = tiny_model(stem, channels, classes)
     split = Split(RANDOM.integers(256, size=(7, 9, 8, channels), dtype="uint8"), np.arange(7) % classes)
     with tf.GradientTape() as tape:
         logits = model(split.images / np.float32(255))
@@ -187,12 +187,12 @@ def test_a_step_of_the_stem_and_head_matches_stock(stem, channels, classes):
 
 
 def test_a_checkpoint_keeps_the_heads_weights_and_momentum_in_format_1s_order():
-    model = tiny_model(keras.layers.Conv2D(4, 3, use_bias=False), 1, 3)
+    model = tiny_model({"filters": 4, "kernel_size": 3}, 1, 3)
     split = Split(RANDOM.integers(256, size=(7, 9, 8, 1), dtype="uint8"), np.arange(7) % 3)
 
     def stored():
-        stem, head, bias = model.get_weights()
-        return np.concatenate([stem, head.reshape(7, 6, 4, 3).transpose(2, 0, 1, 3), bias], axis=None)
+        *stem, head, bias = model.get_weights()
+        return np.concatenate([*stem, head.reshape(7, 6, 4, 3).transpose(2, 0, 1, 3), bias], axis=None)
 
     train, network, before = configured(SGD).train, Network(model, is_small=True), stored()
     loop = Loop(network, train)
@@ -311,12 +311,13 @@ class Dilated(SpatialAttention):
         ({}, keras.layers.LayerNormalization, False),
         ({"padding": "same"}, ECA, False),
         ({"strides": (1, 2)}, ECA, False),
-        ({"activation": "softmax"}, ECA, False),
+        ({"activation": "sigmoid"}, ECA, False),
+        ({"use_bias": False}, ECA, False),
     ],
 )
 def test_what_the_fast_path_cannot_do_takes_the_ordinary_one(stem, block, is_fast):
-    images = keras.Input((9, 8, 1))
-    features = keras.layers.Flatten(name="flatten")(block()(keras.layers.Conv2D(4, 3, **stem)(images)))
+    images, conv = keras.Input((9, 8, 1)), keras.layers.Conv2D(4, 3, **{"activation": "relu"} | stem)
+    features = keras.layers.Flatten(name="flatten")(block()(conv(images)))
     model = keras.Model(images, keras.layers.Dense(3, name="head")(features))
     network, pixels = Network(model, is_small=True), RANDOM.integers(256, size=(5, 9, 8, 1), dtype="uint8")
     assert (network.layout is BATCH_LAST) == is_fast

@@ -1,7 +1,7 @@
 """The tiny backbone as (channels, height, width, batch), which XLA compiles well for a CPU.
 
-With the batch last, every pooling and gate runs over contiguous rows, and convolutions become matrix
-products, which are several times faster than XLA's own convolution when there are few channels.
+With the batch last, every pooling and gate runs over contiguous rows, and convolutions become loops and
+matrix products, which are several times faster than XLA's own convolution with few channels.
 """
 
 from itertools import pairwise
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cbam_cli.layers.attention import Attention
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.starting_weights import named_layers
-from cbam_cli.training.fast import thin_products
+from cbam_cli.training.fast import stem_and_head
 from cbam_cli.training.fast.gate_convolution import banded, shifted
 from cbam_cli.training.fast.xla_layout import XlaLayout, computed_once
 
@@ -45,7 +45,8 @@ def supports(model: keras.Model) -> bool:
     """Whether `forward` does all that this model does. If not, the model takes the ordinary path."""
     _, stem, *blocks, flatten, head = model.layers
     is_chain = all(after.input is before.output for before, after in pairwise(model.layers))
-    ends = _is_plain_conv(stem, "valid") and type(flatten) is keras.layers.Flatten and _is_part(head)
+    has_stem = _is_plain_conv(stem, "valid") and stem.use_bias and stem.activation is keras.activations.relu
+    ends = has_stem and type(flatten) is keras.layers.Flatten and _is_part(head)
     return (
         is_chain and ends and len(model.operations) == len(model.layers) and all(map(supports_block, blocks))
     )
@@ -78,11 +79,11 @@ def _is_plain_conv(layer: keras.layers.Layer, padding: str) -> bool:
 def forward(model: keras.Model, pixels: Tensor, training: bool) -> Tensor:
     """The logits of a chain of layers. The head's kernel must be in our order: see `orders`."""
     _, stem, *blocks, _, head = model.layers
-    features = thin_products.stem(stem, pixels)
+    features = stem_and_head.stem(stem, pixels)
     for block in blocks:
         features = block.attend(features, BATCH_LAST, training)
     batch = pixels.shape[0]
-    logits = thin_products.head(tf.reshape(head.kernel, [head.units, -1]), tf.reshape(features, [-1, batch]))
+    logits = stem_and_head.head(tf.reshape(head.kernel, [head.units, -1]), tf.reshape(features, [-1, batch]))
     # Were the bias added anew for the loss, XLA would copy all the weights to keep it through their update.
     return tf.transpose(computed_once(finished(head, tf.reshape(logits, [-1, 1, 1, batch])))[:, 0, 0])
 

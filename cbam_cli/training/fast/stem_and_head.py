@@ -1,0 +1,74 @@
+"""The tiny backbone's stem and head with the batch last.
+
+XLA's library is quick only where a matrix product's result has long rows, so each is turned that way. A
+product over only a few terms is as quick as a loop, which needs neither windows nor a transposition.
+"""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from cbam_cli.layers.layout import Tensor
+from cbam_cli.models.private import optimization_barrier
+from cbam_cli.training.fast.xla_layout import row_major, transposed
+
+MOST_FILTERS_TO_REPACK = 32
+MOST_CLASSES_TO_UNROLL = 16
+
+
+def stem(layer: keras.layers.Conv2D, pixels: Tensor) -> Tensor:
+    """A convolution of channels-last uint8 images, with valid padding, a bias and a ReLU."""
+    (batch, *shape), size, stride = pixels.shape, layer.kernel_size[0], layer.strides[0]
+    height, width = (side - size + 1 for side in shape[:2])
+    pixels = tf.reshape(transposed(tf.reshape(pixels, [batch, -1])), [*shape, batch])
+    pixels = tf.transpose(pixels, [2, 0, 1, 3])
+
+    def shifts(maps: Tensor) -> list[Tensor]:
+        return [maps[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
+
+    @tf.custom_gradient
+    def convolved(kernel: Tensor, bias: Tensor) -> Tensor:
+        def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
+            by_tap = _tap_gradients(shifts(pixels), tf.where(output > 0, upstream, 0.0))
+            return tf.reshape(by_tap[:-1], kernel.shape), by_tap[-1]
+
+        taps = tf.unstack(tf.reshape(kernel, [-1, layer.filters, 1, 1, 1]))
+        maps = [each for shift in shifts(optimization_barrier(_scaled(pixels))) for each in tf.unstack(shift)]
+        total = tf.add_n([*map(tf.multiply, taps, maps)]) + tf.reshape(bias, [-1, 1, 1, 1])
+        output = optimization_barrier(tf.nn.relu(total))
+        return output, gradients
+
+    return convolved(tf.convert_to_tensor(layer.kernel), tf.convert_to_tensor(layer.bias))
+
+
+def _tap_gradients(shifts: list[Tensor], upstream: Tensor) -> Tensor:
+    """A row for each tap. The bias comes last, as a tap that sees white, which spares a pass over the map."""
+    filters, *positions = upstream.shape
+    white = tf.fill([1, *positions], np.uint8(255))
+    # Bytes are moved, and become floats only in their final place.
+    windows = optimization_barrier(tf.reshape(tf.concat([*shifts, white], axis=0), [-1, np.prod(positions)]))
+    windows, upstream = _scaled(windows), tf.reshape(optimization_barrier(upstream), [filters, -1])
+    # XLA repacks a product's second operand, which pays only if that fills a vector or two.
+    if filters <= MOST_FILTERS_TO_REPACK:
+        return tf.matmul(windows, upstream, transpose_b=True)
+    return transposed(tf.matmul(upstream, windows, transpose_b=True))
+
+
+def _scaled(pixels: Tensor) -> Tensor:
+    return tf.cast(pixels, "float32") / 255
+
+
+@tf.custom_gradient
+def head(kernel: Tensor, features: Tensor) -> Tensor:
+    """The kernel has a row for each class, and the features a column for each image."""
+
+    def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
+        upstream = row_major(upstream)
+        if kernel.shape[0] <= MOST_CLASSES_TO_UNROLL:
+            terms = map(tf.multiply, tf.unstack(tf.expand_dims(kernel, 2)), tf.unstack(upstream))
+            by_features = optimization_barrier(tf.add_n([*terms]))
+        else:
+            by_features = transposed(kernel) @ upstream
+        return tf.matmul(upstream, features, transpose_b=True), by_features
+
+    return kernel @ features, gradients
