@@ -16,7 +16,7 @@ from cbam_cli.metrics.tally import log_probabilities
 from cbam_cli.models.building import build_model
 from cbam_cli.plugins import BLOCKS
 from cbam_cli.training.epoch_plan import plan_epoch
-from cbam_cli.training.fast import flags, winograd
+from cbam_cli.training.fast import flags, winograd, xla_layout
 from cbam_cli.training.fast.batch_last import BATCH_LAST
 from cbam_cli.training.fast.convolutions import fast_convolutions
 from cbam_cli.training.inference import Inference
@@ -123,7 +123,9 @@ def fast_and_stock(operation, layer, x):
 @pytest.mark.parametrize("pool", ["max", "mean"])
 @pytest.mark.parametrize("axes", ["positions", "channels"])
 @pytest.mark.parametrize("shape", [(3, 5, 7, 4), (3, 33, 2, 33)], ids=["in slices", "too long to slice"])
-def test_pooling_matches_stock_with_ties(pool, axes, shape):
+@pytest.mark.parametrize("keeps_barriers", [True, False])
+def test_pooling_matches_stock_with_ties(pool, axes, shape, keeps_barriers, monkeypatch):
+    monkeypatch.setattr(xla_layout, "KEEPS_BARRIERS", keeps_barriers)
     x = RANDOM.integers(3, size=shape).astype("float32")  # nearly every maximum is tied
 
     def gated(layout, features):
@@ -162,8 +164,9 @@ def tiny_model(stem, channels, classes):
     ("stem", "channels", "classes"),
     [
         ({"filters": 5, "kernel_size": 3, "strides": 2, "bias_initializer": "ones"}, 3, 2),
-        ({"filters": 33, "kernel_size": 5}, 1, 17),
+        ({"filters": 33, "kernel_size": 5}, 2, 29),
     ],
+    ids=["unrolled", "as products"],
 )
 def test_a_step_of_the_stem_and_head_matches_stock(stem, channels, classes):
     model = tiny_model(stem, channels, classes)

@@ -16,10 +16,9 @@ from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.starting_weights import named_layers
 from cbam_cli.training.fast import stem_and_head
 from cbam_cli.training.fast.gate_convolution import banded, shifted
-from cbam_cli.training.fast.xla_layout import XlaLayout, computed_once
+from cbam_cli.training.fast.xla_layout import XlaLayout, computed_once, unrolls
 
 ELEMENTWISE = (keras.activations.linear, keras.activations.relu, keras.activations.sigmoid)
-MOST_WEIGHTS_TO_SHIFT = 32
 
 
 class BatchLast(XlaLayout):
@@ -31,7 +30,7 @@ class BatchLast(XlaLayout):
         return finished(layer, tf.reshape(product, [-1, *features.shape[1:]]))
 
     def conv(self, layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
-        convolve = shifted if np.prod(layer.kernel.shape) <= MOST_WEIGHTS_TO_SHIFT else banded
+        convolve = shifted if unrolls(int(np.prod(layer.kernel.shape))) else banded
         return finished(layer, convolve(tf.convert_to_tensor(layer.kernel), computed_once(features)))
 
     def norm(self, layer: keras.layers.BatchNormalization, features: Tensor, training: bool) -> Tensor:

@@ -4,13 +4,14 @@ import os
 import platform
 from importlib.metadata import version
 
-BACKEND_OPTIONS = (
-    # LLVM otherwise unrolls the loop over a batch of 32 before it vectorises, and leaves scalar code.
-    "xla_cpu_disable_loop_unrolling",
-    # These pass every loop through MLIR first, which is a third of a compilation and makes ours no faster.
-    "xla_cpu_disable_new_fusion_emitters",
-)
-XLA_FLAGS = (f"--xla_backend_extra_options={','.join(BACKEND_OPTIONS)}", "--xla_cpu_prefer_vector_width=512")
+# Older releases drop XLA's barriers before they fuse, and so repeat a long sum in each loop that reads it.
+KEEPS_BARRIERS = not version("tensorflow").startswith(("2.20.", "2.21."))
+# LLVM otherwise unrolls the loop over a batch of 32 before it vectorises, and leaves scalar code.
+BACKEND_OPTIONS = "xla_cpu_disable_loop_unrolling"
+if KEEPS_BARRIERS:
+    # These take every loop through MLIR, a third of a compilation. Barriers keep ours simple enough without.
+    BACKEND_OPTIONS += ",xla_cpu_disable_new_fusion_emitters"
+XLA_FLAGS = (f"--xla_backend_extra_options={BACKEND_OPTIONS}", "--xla_cpu_prefer_vector_width=512")
 # Under oneDNN these corrupt memory when a dense layer meets a feature map: TensorFlow's issue 117700.
 UNSAFE_WITH_ONEDNN = ("2.20.", "2.21.")
 

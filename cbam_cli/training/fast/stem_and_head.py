@@ -10,10 +10,9 @@ import tensorflow as tf
 
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.private import optimization_barrier
-from cbam_cli.training.fast.xla_layout import row_major, transposed
+from cbam_cli.training.fast.xla_layout import row_major, transposed, unrolls
 
 MOST_FILTERS_TO_REPACK = 32
-MOST_CLASSES_TO_UNROLL = 16
 
 
 def stem(layer: keras.layers.Conv2D, pixels: Tensor) -> Tensor:
@@ -26,28 +25,33 @@ def stem(layer: keras.layers.Conv2D, pixels: Tensor) -> Tensor:
     def shifts(maps: Tensor) -> list[Tensor]:
         return [maps[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
 
-    @tf.custom_gradient
-    def convolved(kernel: Tensor, bias: Tensor) -> Tensor:
-        def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
-            by_tap = _tap_gradients(shifts(pixels), tf.where(output > 0, upstream, 0.0))
-            return tf.reshape(by_tap[:-1], kernel.shape), by_tap[-1]
-
-        taps = tf.unstack(tf.reshape(kernel, [-1, layer.filters, 1, 1, 1]))
-        maps = [each for shift in shifts(optimization_barrier(_scaled(pixels))) for each in tf.unstack(shift)]
-        total = tf.add_n([*map(tf.multiply, taps, maps)]) + tf.reshape(bias, [-1, 1, 1, 1])
-        output = optimization_barrier(tf.nn.relu(total))
-        return output, gradients
-
-    return convolved(tf.convert_to_tensor(layer.kernel), tf.convert_to_tensor(layer.bias))
-
-
-def _tap_gradients(shifts: list[Tensor], upstream: Tensor) -> Tensor:
-    """A row for each tap. The bias comes last, as a tap that sees white, which spares a pass over the map."""
-    filters, *positions = upstream.shape
-    white = tf.fill([1, *positions], np.uint8(255))
+    # The bias is one more tap, which sees white. That spares its gradient a pass over the map.
+    kernel = tf.concat([tf.reshape(layer.kernel, [-1, layer.filters]), tf.expand_dims(layer.bias, 0)], axis=0)
+    slices = shifts(pixels)
+    white = tf.fill([1, *slices[0].shape[1:]], np.uint8(255))
     # Bytes are moved, and become floats only in their final place.
-    windows = optimization_barrier(tf.reshape(tf.concat([*shifts, white], axis=0), [-1, np.prod(positions)]))
-    windows, upstream = _scaled(windows), tf.reshape(optimization_barrier(upstream), [filters, -1])
+    windows = _scaled(optimization_barrier(tf.reshape(tf.concat([*slices, white], 0), [kernel.shape[0], -1])))
+
+    @tf.custom_gradient
+    def convolved(kernel: Tensor) -> Tensor:
+        if unrolls(kernel.shape[0]):
+            *taps, bias = tf.unstack(tf.reshape(kernel, [-1, layer.filters, 1, 1, 1]))
+            maps = [
+                each for shift in shifts(optimization_barrier(_scaled(pixels))) for each in tf.unstack(shift)
+            ]
+            output = optimization_barrier(tf.nn.relu(tf.add_n([*map(tf.multiply, taps, maps)]) + bias))
+        else:
+            output = tf.nn.relu(
+                optimization_barrier(tf.reshape(transposed(kernel) @ windows, [-1, *white.shape[1:]]))
+            )
+        return output, lambda upstream: _by_kernel(windows, tf.where(output > 0, upstream, 0.0))
+
+    return convolved(kernel)
+
+
+def _by_kernel(windows: Tensor, upstream: Tensor) -> Tensor:
+    filters = upstream.shape[0]
+    upstream = tf.reshape(optimization_barrier(upstream), [filters, -1])
     # XLA repacks a product's second operand, which pays only if that fills a vector or two.
     if filters <= MOST_FILTERS_TO_REPACK:
         return tf.matmul(windows, upstream, transpose_b=True)
@@ -64,7 +68,7 @@ def head(kernel: Tensor, features: Tensor) -> Tensor:
 
     def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
         upstream = row_major(upstream)
-        if kernel.shape[0] <= MOST_CLASSES_TO_UNROLL:
+        if unrolls(kernel.shape[0]):
             terms = map(tf.multiply, tf.unstack(tf.expand_dims(kernel, 2)), tf.unstack(upstream))
             by_features = optimization_barrier(tf.add_n([*terms]))
         else:

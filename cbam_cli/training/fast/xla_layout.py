@@ -8,11 +8,18 @@ import tensorflow as tf
 
 from cbam_cli.layers.layout import Axes, Layout, Tensor
 from cbam_cli.models.private import optimization_barrier
+from cbam_cli.training.fast.flags import KEEPS_BARRIERS
 
 Operation = Callable[..., Tensor]
 # How each reduces a list of tensors, and the axes of one.
 SUM = (tf.add_n, tf.reduce_sum)
 MAX = (partial(reduce, tf.maximum), tf.reduce_max)
+MOST_TERMS_TO_UNROLL = 28  # a 3×3 kernel on three colours, and its bias
+
+
+def unrolls(terms: int) -> bool:
+    """Whether to write a sum of products out in one loop, rather than leave it to a matrix product."""
+    return KEEPS_BARRIERS and terms <= MOST_TERMS_TO_UNROLL
 
 
 @tf.custom_gradient
@@ -84,6 +91,7 @@ class XlaLayout(Layout):
         slices = [
             tf.split(each, count, axes[0]) if each.shape[axes[0]] > 1 else [each] * count for each in operands
         ]
-        return self._reduced(
-            kind, tuple(axes[1:]), lambda x: x, optimization_barrier(join([*map(term, *slices)]))
-        )
+        joined = optimization_barrier(join([*map(term, *slices)]))
+        if not KEEPS_BARRIERS:
+            return finish(joined, axes[1:], keepdims=True)
+        return self._reduced(kind, tuple(axes[1:]), lambda x: x, joined)
