@@ -17,8 +17,9 @@ from cbam_cli.models.private import optimization_barrier
 from cbam_cli.training.augmentation import moved, warped
 from cbam_cli.training.epoch_plan import EpochPlan
 from cbam_cli.training.fast.batch_last import BATCH_LAST
+from cbam_cli.training.fast.head_order import CHECKPOINT, OURS
 from cbam_cli.training.fast.threads import one_ahead
-from cbam_cli.training.network import Network, Order, placed
+from cbam_cli.training.network import Network
 
 CHUNK_BYTES = 2**24  # enough that a call costs little, and few enough to stay in the cache
 CALL_SECONDS = 0.25  # progress is reported between calls
@@ -65,18 +66,14 @@ class Loop:
 
     def state(self) -> list[NDArray[Any]]:
         """All that training changes, as a checkpoint holds it."""
-        return [placed(variable.numpy(), order) for variable, order in self._variables()]
+        return [self.network.reordered(each.numpy(), OURS, CHECKPOINT) for each in self._variables()]
 
     def restore(self, state: list[NDArray[Any]]) -> None:
-        for (variable, order), value in zip(self._variables(), state, strict=True):
-            variable.assign(value[order])
+        for variable, value in zip(self._variables(), state, strict=True):
+            variable.assign(self.network.reordered(value, CHECKPOINT, OURS))
 
-    def _variables(self) -> list[tuple[keras.Variable, Order]]:
-        network = self.network
-        variables = [network.flat, *network.statistics, *self.optimizer.variables]
-        return [
-            (each, network.stored_order if each.shape == network.flat.shape else ...) for each in variables
-        ]
+    def _variables(self) -> list[keras.Variable]:
+        return [self.network.flat, *self.network.statistics, *self.optimizer.variables]
 
     def restart(self, model: keras.Model) -> None:
         self.network.load(model)
@@ -92,13 +89,14 @@ class Loop:
 
     def epoch(self, split: Subset, plan: EpochPlan, report: Callable[[float], None]) -> tuple[float, float]:
         """The mean loss and accuracy over the batches, as each was met."""
-        totals = tf.zeros(2)
+        totals, started = tf.zeros(2), time.perf_counter()
         for steps, chunk in one_ahead(self._chunks(split, plan)):
-            started = time.perf_counter()
             totals = self._call(chunk, totals, len(steps))
             totals.numpy()  # waits for a GPU
+            # The next chunk is being gathered already, so this paces the one after.
             self._steps_per_call = max(1, int(CALL_SECONDS * len(steps) / (time.perf_counter() - started)))
             report(steps.stop / len(plan.rates))
+            started = time.perf_counter()
         loss, right = totals.numpy().tolist()
         return loss / len(split), right / len(split)
 

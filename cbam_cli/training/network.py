@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from types import EllipsisType
 from typing import Any
 
 import keras
@@ -14,20 +13,12 @@ from cbam_cli.layers.layout import CHANNELS_LAST, Tensor
 from cbam_cli.models.building import without_softmax
 from cbam_cli.models.private import local_training_flags, optimization_barrier
 from cbam_cli.models.starting_weights import named_layers
-from cbam_cli.training.fast import batch_last
+from cbam_cli.training.fast import batch_last, head_order
 from cbam_cli.training.fast.blocks import fast_blocks, is_head
 from cbam_cli.training.fast.convolutions import fast_convolutions
 from cbam_cli.training.fast.fused_norm import fuse_batch_norms
+from cbam_cli.training.fast.head_order import KERAS, OURS
 from cbam_cli.training.noise import noise_sources
-
-Order = NDArray[np.intp] | EllipsisType  # the place of each element, or `...` to leave them as they are
-
-
-def placed(values: NDArray[Any], order: Order) -> NDArray[Any]:
-    """Undoes `[order]`."""
-    result = np.empty_like(values)
-    result[order] = values
-    return result
 
 
 class Network:
@@ -51,11 +42,6 @@ class Network:
         self.statistics = list(self.model.non_trainable_variables)
         self.noise = noise_sources(self.model)
         self._sizes = [int(np.prod(weight.shape)) for weight in self.trainable]
-        # Where Keras, and where a checkpoint, keeps each element of the flat vector.
-        self._keras_order: Order = ...
-        self.stored_order: Order = ...
-        if use_batch_last:
-            self._keras_order, self.stored_order = batch_last.orders(self.model)
         self.flat = keras.Variable(np.zeros(sum(self._sizes), np.float32), name="weights")
         self.load(model)
 
@@ -65,18 +51,25 @@ class Network:
     def load(self, model: keras.Model) -> None:
         """Takes the weights of a model of the same architecture."""
         values = np.concatenate([weight.numpy().ravel() for weight in model.trainable_weights])
-        self.flat.assign(values[self._keras_order])
+        self.flat.assign(self.reordered(values, KERAS, OURS))
         for ours, theirs in zip(self.statistics, model.non_trainable_variables, strict=True):
             ours.assign(theirs)
 
     def store(self, model: keras.Model) -> None:
-        values = self._split(placed(self.flat.numpy(), self._keras_order))
+        values = self._split(self.reordered(self.flat.numpy(), OURS, KERAS))
         for weight, value in zip(model.trainable_weights, values, strict=True):
             weight.assign(value)
         for ours, theirs in zip(self.statistics, model.non_trainable_variables, strict=True):
             theirs.assign(ours)
 
+    def reordered(self, values: NDArray[Any], source: str, target: str) -> NDArray[Any]:
+        """Changes only what is laid out as the flat vector: that itself, or an optimizer's moments."""
+        if self.layout is batch_last.BATCH_LAST and values.shape == self.flat.shape:
+            return head_order.reordered(self.model, values, source, target)
+        return values
+
     def weights(self) -> list[Tensor]:
+        """For `forward`. They have Keras's shapes, but with the batch last the head's is in our order."""
         return self._split(self.flat.value)
 
     def _split(self, flat: Tensor) -> list[Tensor]:
@@ -84,7 +77,7 @@ class Network:
         return [tf.reshape(part, weight.shape) for part, weight in zip(parts, self.trainable, strict=True)]
 
     def joined(self, parts: Sequence[Tensor]) -> Tensor:
-        """For tracing."""
+        """A tensor for each weight, as one flat vector. For tracing."""
         parts = [tf.reshape(part, [-1]) for part in parts]
         if self.use_xla and self._on_cpu:  # XLA would ask of each element which part it is from
             parts = [*map(optimization_barrier, parts)]

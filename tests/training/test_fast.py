@@ -1,6 +1,7 @@
 """The fast paths against stock Keras, under the XLA flags that we ship."""
 
 import os
+import threading
 from dataclasses import replace
 
 import keras
@@ -19,6 +20,7 @@ from cbam_cli.training.epoch_plan import plan_epoch
 from cbam_cli.training.fast import flags, winograd, xla_layout
 from cbam_cli.training.fast.batch_last import BATCH_LAST
 from cbam_cli.training.fast.convolutions import fast_convolutions
+from cbam_cli.training.fast.threads import one_ahead
 from cbam_cli.training.inference import Inference
 from cbam_cli.training.loop import Loop
 from cbam_cli.training.network import Network
@@ -63,6 +65,7 @@ SGD = "train.optimizer=sgd train.learning_rate=0.01"
             "batch last",
         ),
         ("attention.spatial=true attention.spatial_conv=direct attention.order=parallel", "batch last"),
+        (f"{BOTH} attention.spatial_norm=true {SGD}", "batch last"),
         (f"model.width=40 {SGD}", "batch last"),
         ("train.optimizer=adamw train.weight_decay=0.5 train.schedule=cosine", "batch last"),
         (f"{SGD} train.weight_decay=0.05 train.class_weight=balanced", "batch last"),
@@ -285,6 +288,29 @@ def test_bfloat16_maps_stay_rounded_between_convolutions(on_gpu, mnist):
     for traced, precision in zip(steps, PRECISIONS, strict=True):
         norms = [each for each in traced.graph.get_operations() if each.type == "FusedBatchNormV3"]
         assert {each.inputs[0].dtype.name for each in norms} == (set() if on_gpu else {precision})
+
+
+def test_the_next_item_is_made_meanwhile_and_its_error_reaches_the_caller():
+    has_begun = threading.Event()
+
+    def items():
+        yield 0
+        has_begun.set()
+        raise OSError("the disk is gone")
+
+    stream = one_ahead(items())
+    assert next(stream) == 0
+    assert has_begun.wait(60)
+    with pytest.raises(OSError, match="the disk is gone"):
+        next(stream)
+
+
+def test_a_caller_that_stops_early_leaves_the_later_items_unmade():
+    items = iter(range(9))
+    stream = one_ahead(items)
+    assert [next(stream), next(stream)] == [0, 1]
+    stream.close()
+    assert next(items) == 3
 
 
 def test_these_tests_run_under_the_shipped_flags():

@@ -9,7 +9,6 @@ from itertools import pairwise
 import keras
 import numpy as np
 import tensorflow as tf
-from numpy.typing import NDArray
 
 from cbam_cli.layers.attention import Attention
 from cbam_cli.layers.layout import Tensor
@@ -27,11 +26,13 @@ class BatchLast(XlaLayout):
 
     def dense(self, layer: keras.layers.Dense, features: Tensor) -> Tensor:
         product = tf.matmul(layer.kernel, tf.reshape(features, [features.shape[0], -1]), transpose_a=True)
-        return finished(layer, tf.reshape(product, [-1, *features.shape[1:]]))
+        return biased_and_activated(layer, tf.reshape(product, [-1, *features.shape[1:]]))
 
     def conv(self, layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
         convolve = shifted if unrolls(int(np.prod(layer.kernel.shape))) else banded
-        return finished(layer, convolve(tf.convert_to_tensor(layer.kernel), computed_once(features)))
+        return biased_and_activated(
+            layer, convolve(tf.convert_to_tensor(layer.kernel), computed_once(features))
+        )
 
     def norm(self, layer: keras.layers.BatchNormalization, features: Tensor, training: bool) -> Tensor:
         return tf.transpose(layer(tf.transpose(features, [1, 2, 3, 0]), training=training), [3, 0, 1, 2])
@@ -76,37 +77,17 @@ def _is_plain_conv(layer: keras.layers.Layer, padding: str) -> bool:
 
 
 def forward(model: keras.Model, pixels: Tensor, training: bool) -> Tensor:
-    """The logits of a chain of layers. The head's kernel must be in our order: see `orders`."""
+    """The logits of a chain of layers. The head's kernel must be in the order `head_order.OURS`."""
     _, stem, *blocks, _, head = model.layers
     features = stem_and_head.stem(stem, pixels)
     for block in blocks:
         features = block.attend(features, BATCH_LAST, training)
     batch = pixels.shape[0]
     logits = stem_and_head.head(tf.reshape(head.kernel, [head.units, -1]), tf.reshape(features, [-1, batch]))
+    logits = biased_and_activated(head, tf.reshape(logits, [-1, 1, 1, batch]))
     # Were the bias added anew for the loss, XLA would copy all the weights to keep it through their update.
-    return tf.transpose(computed_once(finished(head, tf.reshape(logits, [-1, 1, 1, batch])))[:, 0, 0])
+    return tf.transpose(computed_once(logits)[:, 0, 0])
 
 
-def orders(model: keras.Model) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Where Keras, and where a checkpoint, keeps each of our trainable weights, counted through them all.
-
-    Only the head's kernel moves. Ours is (classes, channels, height, width), and Keras's is (height, width,
-    channels, classes). A checkpoint's is (channels, height, width, classes).
-    """
-    *_, flatten, head = model.layers
-    height, width, channels = flatten.input.shape[1:]
-    in_keras, in_checkpoint = [], []
-    start = 0
-    for weight in model.trainable_weights:
-        places = start + np.arange(np.prod(weight.shape))
-        start += len(places)
-        is_head = weight is head.kernel
-        in_keras.append(
-            places.reshape(height, width, channels, -1).transpose(3, 2, 0, 1) if is_head else places
-        )
-        in_checkpoint.append(places.reshape(-1, head.units).T if is_head else places)
-    return np.concatenate(in_keras, axis=None), np.concatenate(in_checkpoint, axis=None)
-
-
-def finished(layer: keras.layers.Layer, output: Tensor) -> Tensor:
+def biased_and_activated(layer: keras.layers.Layer, output: Tensor) -> Tensor:
     return layer.activation(output + tf.reshape(layer.bias, [-1, 1, 1, 1]) if layer.use_bias else output)

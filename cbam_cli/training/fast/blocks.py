@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from cbam_cli.layers.attention import Attention
 from cbam_cli.layers.layout import Layout, Tensor
-from cbam_cli.training.fast.batch_last import finished, supports_block
+from cbam_cli.training.fast.batch_last import biased_and_activated, supports_block
 from cbam_cli.training.fast.gate_convolution import banded
 from cbam_cli.training.fast.xla_layout import XlaLayout
 
@@ -22,7 +22,8 @@ class Banded(Layout):
         """oneDNN pads a lone filter to the width of its vectors, and XLA's convolution is slower still."""
         if features.shape[3] > 2:
             return layer(features)
-        return tf.transpose(finished(layer, banded(layer.kernel, tf.transpose(features, SWAP))), SWAP)
+        convolved = banded(layer.kernel, tf.transpose(features, SWAP))
+        return tf.transpose(biased_and_activated(layer, convolved), SWAP)
 
 
 class BandedInXla(Banded, XlaLayout):

@@ -9,7 +9,7 @@ KEEPS_BARRIERS = not version("tensorflow").startswith(("2.20.", "2.21."))
 # LLVM otherwise unrolls the loop over a batch of 32 before it vectorises, and leaves scalar code.
 BACKEND_OPTIONS = "xla_cpu_disable_loop_unrolling"
 if KEEPS_BARRIERS:
-    # These take every loop through MLIR, a third of a compilation. Barriers keep ours simple enough without.
+    # XLA's new emitters take a third of a compilation. Between barriers, the old ones' loops are as fast.
     BACKEND_OPTIONS += ",xla_cpu_disable_new_fusion_emitters"
 XLA_FLAGS = (f"--xla_backend_extra_options={BACKEND_OPTIONS}", "--xla_cpu_prefer_vector_width=512")
 # Under oneDNN these corrupt memory when a dense layer meets a feature map: TensorFlow's issue 117700.

@@ -15,41 +15,49 @@ from cbam_cli.training.fast.xla_layout import row_major, transposed, unrolls
 MOST_FILTERS_TO_REPACK = 32
 
 
-def stem(layer: keras.layers.Conv2D, pixels: Tensor) -> Tensor:
+def stem(layer: keras.layers.Conv2D, images: Tensor) -> Tensor:
     """A convolution of channels-last uint8 images, with valid padding, a bias and a ReLU."""
-    (batch, *shape), size, stride = pixels.shape, layer.kernel_size[0], layer.strides[0]
-    height, width = (side - size + 1 for side in shape[:2])
-    pixels = tf.reshape(transposed(tf.reshape(pixels, [batch, -1])), [*shape, batch])
-    pixels = tf.transpose(pixels, [2, 0, 1, 3])
-
-    def shifts(maps: Tensor) -> list[Tensor]:
-        return [maps[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
-
-    # The bias is one more tap, which sees white. That spares its gradient a pass over the map.
-    kernel = tf.concat([tf.reshape(layer.kernel, [-1, layer.filters]), tf.expand_dims(layer.bias, 0)], axis=0)
-    slices = shifts(pixels)
-    white = tf.fill([1, *slices[0].shape[1:]], np.uint8(255))
-    # Bytes are moved, and become floats only in their final place.
-    windows = _scaled(optimization_barrier(tf.reshape(tf.concat([*slices, white], 0), [kernel.shape[0], -1])))
+    batch, *shape = images.shape
+    columns = transposed(tf.reshape(images, [batch, -1]))
+    pixels = tf.transpose(tf.reshape(columns, [*shape, batch]), [2, 0, 1, 3])
+    windows = _windows(layer, pixels)
 
     @tf.custom_gradient
-    def convolved(kernel: Tensor) -> Tensor:
-        if unrolls(kernel.shape[0]):
-            *taps, bias = tf.unstack(tf.reshape(kernel, [-1, layer.filters, 1, 1, 1]))
-            maps = [
-                each for shift in shifts(optimization_barrier(_scaled(pixels))) for each in tf.unstack(shift)
-            ]
-            output = optimization_barrier(tf.nn.relu(tf.add_n([*map(tf.multiply, taps, maps)]) + bias))
+    def convolved(taps: Tensor) -> Tensor:
+        if unrolls(taps.shape[0]):
+            output = _unrolled(taps, _shifts(layer, optimization_barrier(_scaled(pixels))))
         else:
-            output = tf.nn.relu(
-                optimization_barrier(tf.reshape(transposed(kernel) @ windows, [-1, *white.shape[1:]]))
-            )
-        return output, lambda upstream: _by_kernel(windows, tf.where(output > 0, upstream, 0.0))
+            product = tf.reshape(transposed(taps) @ windows, [-1, *layer.output.shape[1:3], batch])
+            output = tf.nn.relu(optimization_barrier(product))
+        return output, lambda upstream: _by_taps(windows, tf.where(output > 0, upstream, 0.0))
 
-    return convolved(kernel)
+    # The bias is one more tap, which sees white. That spares its gradient a pass over the map.
+    return convolved(
+        tf.concat([tf.reshape(layer.kernel, [-1, layer.filters]), tf.expand_dims(layer.bias, 0)], 0)
+    )
 
 
-def _by_kernel(windows: Tensor, upstream: Tensor) -> Tensor:
+def _shifts(layer: keras.layers.Conv2D, maps: Tensor) -> list[Tensor]:
+    """What each position of the kernel sees."""
+    size, stride = layer.kernel_size[0], layer.strides[0]
+    height, width = (side - size + 1 for side in maps.shape[1:3])
+    return [maps[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
+
+
+def _windows(layer: keras.layers.Conv2D, pixels: Tensor) -> Tensor:
+    """A row for each tap. Bytes are moved, and become floats only in their final place."""
+    shifts = _shifts(layer, pixels)
+    stacked = tf.concat([*shifts, tf.fill([1, *shifts[0].shape[1:]], np.uint8(255))], axis=0)
+    return _scaled(optimization_barrier(tf.reshape(stacked, [stacked.shape[0], -1])))
+
+
+def _unrolled(taps: Tensor, shifts: list[Tensor]) -> Tensor:
+    *weights, bias = tf.unstack(tf.reshape(taps, [*taps.shape, 1, 1, 1]))
+    maps = [channel for shift in shifts for channel in tf.unstack(shift)]
+    return optimization_barrier(tf.nn.relu(tf.add_n([*map(tf.multiply, weights, maps)]) + bias))
+
+
+def _by_taps(windows: Tensor, upstream: Tensor) -> Tensor:
     filters = upstream.shape[0]
     upstream = tf.reshape(optimization_barrier(upstream), [filters, -1])
     # XLA repacks a product's second operand, which pays only if that fills a vector or two.

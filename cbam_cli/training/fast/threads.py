@@ -1,7 +1,8 @@
-"""Runs whole batches side by side, which uses every core and leaves each batch's arithmetic as it is."""
+"""Ways to use more cores that leave each batch's arithmetic as it is."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 import tensorflow as tf
@@ -23,9 +24,10 @@ def side_by_side(
 
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Makes the next item on another thread, while the caller works on this one."""
+    """Makes the next item on another thread, while the caller works on this one. No item is None."""
+    fetch = partial(next, items, None)
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(lambda: next(items, None))
+        coming = pool.submit(fetch)
         while (item := coming.result()) is not None:
-            coming = pool.submit(lambda: next(items, None))
+            coming = pool.submit(fetch)
             yield item

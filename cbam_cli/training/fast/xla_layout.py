@@ -92,6 +92,6 @@ class XlaLayout(Layout):
             tf.split(each, count, axes[0]) if each.shape[axes[0]] > 1 else [each] * count for each in operands
         ]
         joined = optimization_barrier(join([*map(term, *slices)]))
-        if not KEEPS_BARRIERS:
+        if not KEEPS_BARRIERS:  # slices of slices would become one huge loop
             return finish(joined, axes[1:], keepdims=True)
         return self._reduced(kind, tuple(axes[1:]), lambda x: x, joined)
