@@ -1,5 +1,6 @@
 """Where a feature map keeps its axes, and the operations that depend on that."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -26,6 +27,9 @@ class Layout:
 
     def slice(self, features: Tensor, axis: int, start: Tensor, stop: Tensor) -> Tensor:
         return features[(*[slice(None)] * axis, slice(start, stop))]
+
+    def concatenate(self, maps: Sequence[Tensor]) -> Tensor:
+        return ops.concatenate(maps, axis=self.channels)
 
     def scale(self, features: Tensor, gate: Tensor) -> Tensor:
         return features * gate

@@ -61,7 +61,7 @@ class SpatialAttention(LearnedAttention):
     def gates(self, features: Tensor, layout: Layout = CHANNELS_LAST, training: bool = False) -> Gates:
         if self.spatial_conv == "pooled":
             maps = [layout.max(features, layout.channels), layout.mean(features, layout.channels)]
-            features = ops.concatenate(maps, axis=layout.channels)
+            features = layout.concatenate(maps)
         logits = layout.conv(self.conv, features)
         if self.spatial_norm:
             logits = layout.norm(self.norm, logits, training)

@@ -10,6 +10,7 @@ from keras.src.backend import config
 from keras.src.backend.common import global_state
 from keras.src.random import seed_generator
 from tensorflow.compiler.tf2xla.python import xla
+from tensorflow.python.util import _pywrap_util_port
 
 
 def sublayers(parent: keras.layers.Layer) -> list[keras.layers.Layer]:
@@ -61,6 +62,10 @@ def deferred_weights() -> Iterator[None]:
         except BaseException:
             global_state.set_global_attribute("uninitialized_variables", [])
             raise
+
+
+def has_onednn() -> bool:
+    return bool(_pywrap_util_port.IsMklEnabled())
 
 
 def optimization_barrier(value: Any) -> Any:

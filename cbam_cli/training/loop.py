@@ -13,10 +13,8 @@ from numpy.typing import NDArray
 from cbam_cli.config.schema import Train
 from cbam_cli.data.dataset import Subset
 from cbam_cli.layers.layout import Tensor
-from cbam_cli.models.private import optimization_barrier
 from cbam_cli.training.augmentation import moved, warped
 from cbam_cli.training.epoch_plan import EpochPlan
-from cbam_cli.training.fast.batch_last import BATCH_LAST
 from cbam_cli.training.fast.head_order import CHECKPOINT, OURS
 from cbam_cli.training.fast.threads import one_ahead
 from cbam_cli.training.network import Network
@@ -140,8 +138,6 @@ class Loop:
                 pixels = warped(pixels, batch.angles, batch.zooms)
             if {"shift", "flip", "flip-vertical"} & self._augment:
                 pixels = moved(pixels, batch.shifts, batch.flips)
-            if self._augment and self.network.layout is BATCH_LAST:
-                pixels = optimization_barrier(pixels)  # or XLA gathers them inside the stem's transposition
             return step + 1, totals + self._step(pixels, batch.labels, batch.importance, batch.rates)
 
         start = (tf.constant(0, "int64"), totals)
@@ -149,10 +145,11 @@ class Loop:
 
     def _step(self, pixels: Tensor, labels: Tensor, importance: Tensor, rate: Tensor) -> Tensor:
         network, weights = self.network, self.network.weights()
+        is_full = pixels.shape[0] == self.settings.batch_size
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(weights)
             logits, penalty = network.forward(
-                weights, pixels, training=True, precision=self.settings.precision
+                weights, pixels, training=True, precision=self.settings.precision, is_frequent=is_full
             )
             losses = importance * tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
             loss = tf.reduce_mean(losses) + penalty

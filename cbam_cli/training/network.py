@@ -15,8 +15,9 @@ from cbam_cli.models.private import local_training_flags, optimization_barrier
 from cbam_cli.models.starting_weights import named_layers
 from cbam_cli.training.fast import batch_last, head_order
 from cbam_cli.training.fast.blocks import fast_blocks, is_head
-from cbam_cli.training.fast.convolutions import fast_convolutions
+from cbam_cli.training.fast.convolutions import Plan, fast_convolutions
 from cbam_cli.training.fast.fused_norm import fuse_batch_norms
+from cbam_cli.training.fast.halves import can_keep_halves
 from cbam_cli.training.fast.head_order import KERAS, OURS
 from cbam_cli.training.noise import noise_sources
 
@@ -89,8 +90,12 @@ class Network:
         pixels: Tensor,
         training: bool,
         precision: str = "float32",
+        is_frequent: bool = False,
     ) -> tuple[Tensor, Tensor]:
-        """The logits for uint8 images, and the layers' own penalties. Training updates the statistics."""
+        """The logits for uint8 images, and the layers' own penalties. Training updates the statistics.
+
+        A frequent training step repays the compilation of loops for its maps' shapes.
+        """
         values = list(zip(self.trainable, weights, strict=True))
         with keras.StatelessScope(values, collect_losses=True) as scope, local_training_flags():
             if self.layout is batch_last.BATCH_LAST:
@@ -98,7 +103,9 @@ class Network:
             else:
                 inputs = tf.cast(pixels, "float32") / 255 if self.input_dtype == "uint8" else pixels
                 blocks = fast_blocks(self.model, self.use_xla) if self._on_cpu else nullcontext()
-                with fast_convolutions(self.model, self._on_cpu, training, precision), blocks:
+                keeps_halves = is_frequent and not self.use_xla and can_keep_halves()
+                plan = Plan(self._on_cpu, training, precision, keeps_halves)
+                with fast_convolutions(self.model, plan), blocks:
                     logits = tf.cast(self.model(inputs, training=training), "float32")
             penalty = sum(map(tf.reduce_sum, self.model.losses))
         if training:

@@ -19,7 +19,7 @@ from cbam_cli.plugins import BLOCKS
 from cbam_cli.training.epoch_plan import plan_epoch
 from cbam_cli.training.fast import flags, winograd, xla_layout
 from cbam_cli.training.fast.batch_last import BATCH_LAST
-from cbam_cli.training.fast.convolutions import fast_convolutions
+from cbam_cli.training.fast.convolutions import Plan, fast_convolutions
 from cbam_cli.training.fast.threads import one_ahead
 from cbam_cli.training.inference import Inference
 from cbam_cli.training.loop import Loop
@@ -250,7 +250,7 @@ def test_each_way_to_convolve_matches_stock(make, operation):
 
     @tf.function(autograph=False)
     def fast(x):
-        with fast_convolutions(model, on_cpu=True, training=True):
+        with fast_convolutions(model, Plan(on_cpu=True, training=True)):
             return value_and_gradients(model, x, model.weights)
 
     for found, expected in zip(fast(x), value_and_gradients(model, x, model.weights), strict=True):
@@ -261,7 +261,7 @@ def test_each_way_to_convolve_matches_stock(make, operation):
 def test_bfloat16_rounds_the_convolutions_and_nothing_else():
     inputs, x = keras.Input((8, 7, 4)), tf.constant(RANDOM.normal(size=(2, 8, 7, 4)), "float32")
     model = keras.Model(inputs, keras.layers.Conv2D(4, 3, use_bias=False)(inputs))
-    with fast_convolutions(model, on_cpu=True, training=True, precision="bfloat16"):
+    with fast_convolutions(model, Plan(on_cpu=True, training=True, precision="bfloat16")):
         rounded = value_and_gradients(lambda x: tf.cast(model(x), "float32"), x, model.weights)
     for found, expected in zip(rounded, value_and_gradients(model, x, model.weights), strict=True):
         assert found.dtype == tf.float32
@@ -357,6 +357,6 @@ def test_what_the_fast_path_cannot_do_takes_the_ordinary_one(stem, block, is_fas
 def test_onednn_is_off_where_it_corrupts_memory(monkeypatch, release, setting):
     monkeypatch.setattr(flags.os, "environ", {})
     monkeypatch.setattr(flags.platform, "machine", lambda: "x86_64")
-    monkeypatch.setattr(flags, "version", lambda _: release)
+    monkeypatch.setattr(flags, "RELEASE", release)
     flags.set_flags()
     assert os.environ["TF_ENABLE_ONEDNN_OPTS"] == setting

@@ -11,23 +11,21 @@ from cbam_cli.layers.attention import Attention
 from cbam_cli.layers.layout import Layout, Tensor
 from cbam_cli.training.fast.batch_last import biased_and_activated, supports_block
 from cbam_cli.training.fast.gate_convolution import banded
+from cbam_cli.training.fast.halved_layout import Halved
+from cbam_cli.training.fast.halves import by_halves
 from cbam_cli.training.fast.xla_layout import XlaLayout
 
 HEAD_LAYERS = (keras.layers.GlobalAveragePooling2D, keras.layers.Flatten, keras.layers.Dense)
 SWAP = (3, 1, 2, 0)  # between channels last and the batch last, either way
 
 
-class Banded(Layout):
+class Banded(XlaLayout):
     def conv(self, layer: keras.layers.Conv2D, features: Tensor) -> Tensor:
-        """oneDNN pads a lone filter to the width of its vectors, and XLA's convolution is slower still."""
+        """XLA's convolution is slow with a lone filter."""
         if features.shape[3] > 2:
             return layer(features)
         convolved = banded(layer.kernel, tf.transpose(features, SWAP))
         return tf.transpose(biased_and_activated(layer, convolved), SWAP)
-
-
-class BandedInXla(Banded, XlaLayout):
-    pass
 
 
 def is_head(model: keras.Model) -> bool:
@@ -40,13 +38,17 @@ def fast_blocks(model: keras.Model, use_xla: bool) -> Iterator[None]:
     """For tracing."""
     blocks = [layer for layer in model.layers if supports_block(layer)]
     for block in blocks:
-        block.call = partial(_attended, block, BandedInXla() if use_xla else Banded())
+        block.call = partial(_attended, block, Banded() if use_xla else Halved())
+        block.autocast = False
     try:
         yield
     finally:
         for block in blocks:
             del block.call
+            block.autocast = True
 
 
 def _attended(block: Attention, layout: Layout, features: Tensor, training: bool = False) -> Tensor:
+    if features.dtype != "float32":  # as Keras would, but that would join the halves
+        features = by_halves(partial(tf.cast, dtype="float32"), features)
     return block.attend(features, layout, training)

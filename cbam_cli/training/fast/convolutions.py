@@ -1,8 +1,10 @@
 """Chooses how each convolution is computed."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from typing import NamedTuple
 
 import keras
 import tensorflow as tf
@@ -10,26 +12,32 @@ import tensorflow as tf
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.building import BLOCK_NAME
 from cbam_cli.models.starting_weights import named_layers
-from cbam_cli.training.fast import winograd
+from cbam_cli.training.fast import winograd, winograd_rows
+from cbam_cli.training.fast.halves import halves_kept, halves_of, joined
 from cbam_cli.training.fast.low_precision import without_casts
 
 KINDS = (keras.layers.Conv2D, keras.layers.DepthwiseConv2D)
 WIDEST_VECTOR = 16  # floats
 FEWEST_VALUES_TO_HALVE = 2**15  # of an input; below that, waking a second core takes as long
+FEWEST_VALUES_TO_KEEP_HALVED = 2**17  # of an output; below that, calling XLA takes what it saves
+
+
+class Plan(NamedTuple):
+    on_cpu: bool
+    training: bool = False
+    precision: str = "float32"
+    keeps_halves: bool = False  # for the next layers, which then compile loops for them
 
 
 @contextmanager
-def fast_convolutions(
-    model: keras.Model, on_cpu: bool, training: bool = False, precision: str = "float32"
-) -> Iterator[None]:
+def fast_convolutions(model: keras.Model, plan: Plan) -> Iterator[None]:
     """For tracing. It changes how the layers compute and, but for the precision, not what they compute."""
     layers = {each: path for path, each in named_layers(model) if type(each) in KINDS and _is_ordinary(each)}
     for layer, path in layers.items():
-        layer.call = partial(
-            _convolved, layer, on_cpu, training, "float32" if BLOCK_NAME.match(path) else precision
-        )
+        its_plan = plan._replace(precision="float32") if BLOCK_NAME.match(path) else plan
+        layer.call = partial(_convolved, layer, its_plan)
     try:
-        with without_casts(model) if precision == "bfloat16" else nullcontext():
+        with halves_kept(model), without_casts(model) if plan.precision == "bfloat16" else nullcontext():
             yield
     finally:
         for layer in layers:
@@ -41,37 +49,43 @@ def _is_ordinary(layer: keras.layers.Layer) -> bool:
     return is_dense and (layer.data_format, layer.compute_dtype) == ("channels_last", "float32")
 
 
-def _convolved(
-    layer: keras.layers.Layer, on_cpu: bool, training: bool, precision: str, inputs: Tensor
-) -> Tensor:
+def _convolved(layer: keras.layers.Layer, plan: Plan, inputs: Tensor) -> Tensor:
     stock = partial(type(layer).call, layer)
     if not inputs.shape.is_fully_defined():  # as a plug-in's may be
         return stock(tf.cast(inputs, "float32"))
-    # Each operation has one thread, so that its sums have one order. Half a batch each lets two cores work.
-    batch, parts = inputs.shape[0], [inputs]
-    if on_cpu and training and batch > 1 and inputs.shape.num_elements() >= FEWEST_VALUES_TO_HALVE:
-        parts = tf.split(inputs, [batch // 2, batch - batch // 2])
-    if type(layer) is not keras.layers.Conv2D:
-        return tf.concat([stock(part) for part in parts], axis=0)
-
-    is_3x3 = (layer.kernel_size, layer.strides, layer.padding) == ((3, 3), (1, 1), "same")
-    if (
-        on_cpu
-        and is_3x3
-        and precision == "float32"
-        and (side := winograd.best_side(inputs.shape, layer.filters))
-    ):
-        output = winograd.convolve(inputs, layer.kernel, side)
+    values, has_several = inputs.shape.num_elements(), inputs.shape[0] > 1
+    is_worth_halving = plan.on_cpu and plan.training and has_several and values >= FEWEST_VALUES_TO_HALVE
+    parts = halves_of(inputs) if is_worth_halving else [inputs]
+    is_large = math.prod(layer.compute_output_shape(inputs.shape)) >= FEWEST_VALUES_TO_KEEP_HALVED
+    plan = plan._replace(keeps_halves=plan.keeps_halves and is_worth_halving and is_large)
+    if type(layer) is keras.layers.Conv2D:
+        outputs = [_finished(layer, each) for each in _products(layer, plan, inputs, parts)]
     else:
-        kernel = tf.cast(layer.kernel, precision)
-        outputs = [_direct(tf.cast(part, precision), kernel, layer.strides, layer.padding) for part in parts]
-        output = tf.concat(outputs, axis=0)
+        outputs = [*map(stock, parts)]
+    return joined(outputs) if plan.keeps_halves and len(outputs) == 2 else tf.concat(outputs, axis=0)
+
+
+def _products(
+    layer: keras.layers.Conv2D, plan: Plan, inputs: Tensor, parts: Sequence[Tensor]
+) -> list[Tensor]:
+    """One for each part of the inputs, or one for the whole."""
+    is_3x3 = (layer.kernel_size, layer.strides, layer.padding) == ((3, 3), (1, 1), "same")
+    if plan.on_cpu and is_3x3 and plan.precision == "float32":
+        if plan.keeps_halves and (side := winograd_rows.best_side(inputs.shape, layer.filters)):
+            return winograd_rows.convolve(parts, layer.kernel, side)
+        if side := winograd.best_side(inputs.shape, layer.filters):
+            return [winograd.convolve(inputs, layer.kernel, side)]
+    kernel = tf.cast(layer.kernel, plan.precision)
+    return [direct(tf.cast(part, plan.precision), kernel, layer.strides, layer.padding) for part in parts]
+
+
+def _finished(layer: keras.layers.Conv2D, product: Tensor) -> Tensor:
     if layer.autocast or layer.use_bias:  # or else `without_casts` keeps its map rounded
-        output = tf.cast(output, "float32")
-    return layer.activation(tf.nn.bias_add(output, layer.bias) if layer.use_bias else output)
+        product = tf.cast(product, "float32")
+    return layer.activation(tf.nn.bias_add(product, layer.bias) if layer.use_bias else product)
 
 
-def _direct(inputs: Tensor, kernel: Tensor, strides: tuple[int, int], padding: str) -> Tensor:
+def direct(inputs: Tensor, kernel: Tensor, strides: tuple[int, int], padding: str) -> Tensor:
     sides, windows = inputs.shape[1:3], kernel.shape[:2]
     # oneDNN 3.14 overruns a buffer in the gradient of a strided 1×1 kernel, if a vector is part full.
     if windows == (1, 1) and inputs.shape[3] % WIDEST_VECTOR:

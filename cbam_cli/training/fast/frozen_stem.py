@@ -18,7 +18,7 @@ from cbam_cli.models.building import BLOCK_NAME
 from cbam_cli.system import cache
 from cbam_cli.system.locks import locked
 from cbam_cli.training.batches import images_at_a_time
-from cbam_cli.training.fast.convolutions import fast_convolutions
+from cbam_cli.training.fast.convolutions import Plan, fast_convolutions
 from cbam_cli.training.fast.fused_norm import fuse_batch_norms
 from cbam_cli.training.fast.threads import side_by_side
 
@@ -80,7 +80,7 @@ class Features:
         fuse_batch_norms(stem)
 
         def forward(pixels: Tensor) -> Tensor:
-            with fast_convolutions(stem, on_cpu):
+            with fast_convolutions(stem, Plan(on_cpu)):
                 return stem(tf.cast(pixels, "float32") / 255, training=False)
 
         self._forward = tf.function(forward, autograph=False)

@@ -7,6 +7,8 @@ import keras
 import tensorflow as tf
 
 from cbam_cli.layers.layout import Tensor
+from cbam_cli.training.fast import halved_norm
+from cbam_cli.training.fast.halves import by_halves, halves_of, is_halved
 
 
 def fuse_batch_norms(model: keras.Model) -> None:
@@ -25,20 +27,28 @@ def _is_ordinary(layer: keras.layers.BatchNormalization) -> bool:
 def _fused(
     layer: keras.layers.BatchNormalization, inputs: Tensor, training: bool = False, mask: None = None
 ) -> Tensor:
-    training = training and layer.trainable
+    gamma, beta = map(tf.convert_to_tensor, (layer.gamma, layer.beta))
     moving = [layer.moving_mean, layer.moving_variance]
-    outputs, mean, variance, *_ = tf.raw_ops.FusedBatchNormV3(
-        x=inputs,
-        scale=layer.gamma,
-        offset=layer.beta,
-        mean=[] if training else moving[0],
-        variance=[] if training else moving[1],
-        epsilon=layer.epsilon,
-        is_training=bool(training),
-    )
-    if training:
+
+    def kernel(maps: Tensor, mean: Tensor, variance: Tensor, is_training: bool) -> Tensor:
+        return tf.raw_ops.FusedBatchNormV3(
+            x=maps,
+            scale=gamma,
+            offset=beta,
+            mean=mean,
+            variance=variance,
+            epsilon=layer.epsilon,
+            is_training=is_training,
+        )
+
+    if not (training and layer.trainable):
+        return by_halves(lambda maps: kernel(maps, moving[0], moving[1], is_training=False).y, inputs)
+    if is_halved(inputs):
+        outputs, mean, variance = halved_norm.normalised(halves_of(inputs), gamma, beta, layer.epsilon)
+    else:
+        outputs, mean, unbiased, *_ = kernel(inputs, [], [], is_training=True)
         count = math.prod(inputs.shape[:3])
-        biased = variance * (count - 1) / count  # the kernel applies Bessel's correction; Keras does not
-        for average, value in zip(moving, (mean, biased), strict=True):
-            average.assign(average * layer.momentum + value * (1 - layer.momentum))
+        variance = unbiased * (count - 1) / count  # the kernel applies Bessel's correction; Keras does not
+    for average, value in zip(moving, (mean, variance), strict=True):
+        average.assign(average * layer.momentum + value * (1 - layer.momentum))
     return outputs

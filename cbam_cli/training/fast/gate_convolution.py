@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.private import optimization_barrier
+from cbam_cli.training.fast.stem_and_head import under_taps
 
 
 @tf.custom_gradient
@@ -27,7 +28,7 @@ def shifted(kernel: Tensor, features: Tensor) -> Tensor:
 def _shifts(features: Tensor, size: int) -> list[Tensor]:
     margin = [size // 2] * 2
     padded = optimization_barrier(tf.pad(features, [[0, 0], margin, margin, [0, 0]]))
-    return [tf.slice(padded, [0, i, j, 0], features.shape) for i, j in np.ndindex(size, size)]
+    return under_taps(padded, size, stride=1)
 
 
 def banded(kernel: Tensor, features: Tensor) -> Tensor:

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import keras
+import tensorflow as tf
+
+from cbam_cli.layers.layout import Tensor
 
 WEIGHTLESS = (keras.layers.ReLU, keras.layers.Add, keras.layers.ZeroPadding2D, keras.layers.MaxPooling2D)
 WITH_OUR_CALL = (keras.layers.Conv2D, keras.layers.BatchNormalization)
@@ -20,6 +23,15 @@ def without_casts(model: keras.Model) -> Iterator[None]:
     finally:
         for layer in layers:
             layer.autocast = True
+
+
+def rounded(values: Tensor, dtype: tf.DType) -> Tensor:
+    """A cast from float32, without a gradient. XLA's own takes half as long again."""
+    if dtype != tf.bfloat16:
+        return values
+    bits = tf.bitcast(values, tf.uint32)
+    is_odd = tf.bitwise.right_shift(bits, 16) & 1  # a tie goes to the even neighbour
+    return tf.bitcast(tf.cast(tf.bitwise.right_shift(bits + 0x7FFF + is_odd, 16), tf.uint16), dtype)
 
 
 def _takes_bfloat16(layer: keras.layers.Layer) -> bool:

@@ -4,6 +4,8 @@ XLA's library is quick only where a matrix product's result has long rows, so ea
 product over only a few terms is as quick as a loop, which needs neither windows nor a transposition.
 """
 
+from functools import partial
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -18,14 +20,16 @@ MOST_FILTERS_TO_REPACK = 32
 def stem(layer: keras.layers.Conv2D, images: Tensor) -> Tensor:
     """A convolution of channels-last uint8 images, with valid padding, a bias and a ReLU."""
     batch, *shape = images.shape
-    columns = transposed(tf.reshape(images, [batch, -1]))
+    # Without the barrier, XLA would augment the images inside their transposition.
+    columns = transposed(tf.reshape(optimization_barrier(images), [batch, -1]))
     pixels = tf.transpose(tf.reshape(columns, [*shape, batch]), [2, 0, 1, 3])
-    windows = _windows(layer, pixels)
+    shifts = partial(under_taps, size=layer.kernel_size[0], stride=layer.strides[0])
+    windows = _windows(shifts(pixels))
 
     @tf.custom_gradient
     def convolved(taps: Tensor) -> Tensor:
         if unrolls(taps.shape[0]):
-            output = _unrolled(taps, _shifts(layer, optimization_barrier(_scaled(pixels))))
+            output = _unrolled(taps, shifts(optimization_barrier(_scaled(pixels))))
         else:
             product = tf.reshape(transposed(taps) @ windows, [-1, *layer.output.shape[1:3], batch])
             output = tf.nn.relu(optimization_barrier(product))
@@ -37,16 +41,14 @@ def stem(layer: keras.layers.Conv2D, images: Tensor) -> Tensor:
     )
 
 
-def _shifts(layer: keras.layers.Conv2D, maps: Tensor) -> list[Tensor]:
-    """What each position of the kernel sees."""
-    size, stride = layer.kernel_size[0], layer.strides[0]
+def under_taps(maps: Tensor, size: int, stride: int) -> list[Tensor]:
+    """What each position of a square kernel sees, without padding."""
     height, width = (side - size + 1 for side in maps.shape[1:3])
     return [maps[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
 
 
-def _windows(layer: keras.layers.Conv2D, pixels: Tensor) -> Tensor:
+def _windows(shifts: list[Tensor]) -> Tensor:
     """A row for each tap. Bytes are moved, and become floats only in their final place."""
-    shifts = _shifts(layer, pixels)
     stacked = tf.concat([*shifts, tf.fill([1, *shifts[0].shape[1:]], np.uint8(255))], axis=0)
     return _scaled(optimization_barrier(tf.reshape(stacked, [stacked.shape[0], -1])))
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from cbam_cli.layers.layout import Tensor
 
-POINTS = (0, 1, -1, 0.5, -2)  # these round less than the usual 0, ±1, ±2
+POINTS = (0, 1, -1, 0.5, -2, -0.5, 2, -0.25)  # these round less than the usual 0, ±1, ±2
 SIDES = (2, 3, 4)  # of a tile; larger ones lose digits
 # Measured against a large matrix product: the transforms wait for memory.
 TILE_COST, KERNEL_COST = 1.7, 4
@@ -25,11 +25,11 @@ FEWEST_TILES = 128  # in a part, or its matrix products are too thin
 
 
 class Transforms(NamedTuple):
-    """Each has a row for each point, and a column for each position of a flattened square."""
+    """Each has a row for each point, and a column for each position: on an axis, or in a flat square."""
 
-    window: NDArray[np.float32]
-    kernel: NDArray[np.float32]
-    tile: NDArray[np.float32]
+    window: NDArray[np.floating]
+    kernel: NDArray[np.floating]
+    tile: NDArray[np.floating]
 
 
 def best_side(shape: Sequence[int], filters: int) -> int | None:
@@ -91,16 +91,20 @@ def convolve(inputs: Tensor, kernel: Tensor, side: int) -> Tensor:
 
 
 @cache
-def _transforms(side: int) -> Transforms:
+def along_an_axis(side: int) -> Transforms:
     def evaluation(terms: int) -> NDArray[np.float64]:
         at_infinity = np.eye(terms)[-1]
         return np.vstack([np.vander(POINTS[: side + 1], terms, increasing=True), at_infinity])
 
-    along_an_axis = np.linalg.inv(evaluation(side + 2)).T, evaluation(3), evaluation(side)
-    return Transforms(*(np.kron(each, each).astype(np.float32) for each in along_an_axis))
+    return Transforms(np.linalg.inv(evaluation(side + 2)).T, evaluation(3), evaluation(side))
 
 
-def _applied(matrix: NDArray[np.float32], stack: Tensor) -> Tensor:
+@cache
+def _transforms(side: int) -> Transforms:
+    return Transforms(*(np.kron(each, each).astype(np.float32) for each in along_an_axis(side)))
+
+
+def _applied(matrix: NDArray[np.floating], stack: Tensor) -> Tensor:
     """To the first of three axes."""
     return tf.reshape(tf.matmul(matrix, tf.reshape(stack, [stack.shape[0], -1])), [-1, *stack.shape[1:]])
 

@@ -43,19 +43,17 @@ class XlaLayout(Layout):
     most_slices = 0  # the longest axis that is reduced slice by slice
 
     def max(self, features: Tensor, axis: Axes) -> Tensor:
-        """Ties share the gradient, as they do in TensorFlow, but with one division for each maximum."""
-
         @tf.custom_gradient
         def maximum(features: Tensor) -> Tensor:
             top = optimization_barrier(self._reduced(MAX, axis, lambda x: x, features))
-
-            def gradient(upstream: Tensor) -> Tensor:
-                ties = self._reduced(SUM, axis, lambda a, b: tf.cast(a == b, "float32"), features, top)
-                return tf.where(features == top, optimization_barrier(upstream / ties), 0.0)
-
-            return top, gradient
+            return top, partial(self.max_gradient, features, top, axis)
 
         return maximum(features)
+
+    def max_gradient(self, features: Tensor, top: Tensor, axis: Axes, upstream: Tensor) -> Tensor:
+        """Ties share the gradient, as they do in TensorFlow, but with one division for each maximum."""
+        ties = self._reduced(SUM, axis, lambda a, b: tf.cast(a == b, "float32"), features, top)
+        return tf.where(features == top, optimization_barrier(upstream / ties), 0.0)
 
     def mean(self, features: Tensor, axis: Axes) -> Tensor:
         @tf.custom_gradient
@@ -67,16 +65,15 @@ class XlaLayout(Layout):
         return total / (features.shape.num_elements() / total.shape.num_elements())
 
     def scale(self, features: Tensor, gate: Tensor) -> Tensor:
-        axes = tuple(axis for axis, length in enumerate(features.shape) if gate.shape[axis] != length)
-
         @tf.custom_gradient
         def scaled(features: Tensor, gate: Tensor) -> Tensor:
-            def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
-                return upstream * gate, self._reduced(SUM, axes, tf.multiply, features, upstream)
-
-            return features * gate, gradients
+            return features * gate, partial(self.scale_gradients, features, gate)
 
         return computed_once(scaled(features, computed_once(gate)))
+
+    def scale_gradients(self, features: Tensor, gate: Tensor, upstream: Tensor) -> tuple[Tensor, Tensor]:
+        axes = tuple(axis for axis, length in enumerate(features.shape) if gate.shape[axis] != length)
+        return upstream * gate, self._reduced(SUM, axes, tf.multiply, features, upstream)
 
     def _reduced(
         self, kind: tuple[Operation, Operation], axis: Axes, term: Operation, *operands: Tensor

@@ -1,0 +1,165 @@
+"""A batch that goes through a network in halves, against stock Keras."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from keras import layers
+
+from cbam_cli.layers import CBAM, SpatialAttention
+from cbam_cli.layers.layout import CHANNELS_LAST
+from cbam_cli.plugins import BLOCKS
+from cbam_cli.training.fast import convolutions, halves, winograd_rows
+from cbam_cli.training.fast.halved_layout import Halved
+from cbam_cli.training.fast.low_precision import rounded
+from cbam_cli.training.network import Network
+from tests.training.test_fast import value_and_gradients
+
+needs_halves = pytest.mark.skipif(not halves.can_keep_halves(), reason="needs TensorFlow 2.22 with oneDNN")
+
+
+@pytest.fixture(autouse=True)
+def halve_small_maps(monkeypatch):
+    monkeypatch.setattr(convolutions, "FEWEST_VALUES_TO_HALVE", 0)
+    monkeypatch.setattr(convolutions, "FEWEST_VALUES_TO_KEEP_HALVED", 0)
+
+
+def normal(*shape):
+    return tf.constant(np.random.default_rng(0).normal(size=shape), "float32")
+
+
+def assert_close(found, expected, tolerance=1e-5):
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=tolerance * max(1, np.abs(theirs).max()))
+
+
+def normed(features, **options):
+    convolved = layers.Conv2D(16, 3, padding="same", use_bias=False)(features)
+    return layers.BatchNormalization(momentum=0.5, **options)(convolved)
+
+
+def residual(features, block):
+    return layers.ReLU()(layers.Add()([block(normed(features)), features]))
+
+
+def read_twice(features):
+    features = normed(features)
+    return layers.Add()([layers.ReLU()(features), layers.Activation("tanh")(features)])
+
+
+BODIES = {
+    **{name: lambda x, block=block: residual(x, block.code.load()()) for name, block in BLOCKS.items()},
+    "both gates": lambda x: residual(x, CBAM("combination", spatial=True, reduction=2)),
+    "parallel gates": lambda x: CBAM("combination", spatial=True, reduction=2, order="parallel")(x),
+    "a gate's norm": lambda x: SpatialAttention(spatial_kernel=7, spatial_norm=True)(x),
+    "direct": lambda x: SpatialAttention("direct")(x),
+    "a ceiling": lambda x: layers.ReLU(0.5)(normed(x)),
+    "a leak": lambda x: layers.ReLU(negative_slope=0.3)(normed(x)),
+    "a frozen norm": lambda x: layers.ReLU()(normed(x, trainable=False)),
+    "read twice": read_twice,
+    "pooled": lambda x: layers.MaxPooling2D(3, 2)(layers.ZeroPadding2D()(layers.DepthwiseConv2D(3)(x))),
+    "biased": lambda x: layers.Conv2D(16, 3, padding="same", activation="tanh")(x),
+}
+
+
+def random_model(body):
+    images = keras.Input((9, 6, 1))
+    features = body(layers.ReLU()(normed(images)))
+    model = keras.Model(images, layers.Dense(3, name="head")(layers.Flatten()(features)))
+    random = np.random.default_rng(0)
+    for weight in model.trainable_weights:
+        weight.assign(random.normal(scale=0.3, size=weight.shape))
+    return model
+
+
+PIXELS = np.random.default_rng(0).integers(256, size=(7, 9, 6, 1), dtype="uint8")
+PIXELS[:3] //= 4  # the halves differ in size, mean and variance
+
+
+def traced_step(network, precision="float32"):
+    def step():
+        weights = network.weights()
+        with tf.GradientTape() as tape:
+            tape.watch(weights)
+            logits, _ = network.forward(weights, PIXELS, True, precision, is_frequent=True)
+            total = tf.reduce_sum(logits * normal(7, 3))
+        return [logits, *tape.gradient(total, weights)]
+
+    return tf.function(step, autograph=False).get_concrete_function()
+
+
+@needs_halves
+@pytest.mark.parametrize("body", BODIES)
+def test_a_step_has_the_stock_value_gradients_and_statistics(body):
+    ours, stock = random_model(BODIES[body]), random_model(BODIES[body])
+    stock.set_weights(ours.get_weights())
+    with tf.GradientTape() as tape:
+        logits = stock(PIXELS / np.float32(255), training=True)
+        total = tf.reduce_sum(logits * normal(7, 3))
+    step = traced_step(Network(ours))
+    assert_close(step(), [logits, *tape.gradient(total, stock.trainable_weights)], 1e-4)
+    assert_close(ours.get_weights(), stock.get_weights())
+    assert any("_moments" in each.signature.name for each in step.graph.as_graph_def().library.function)
+
+
+@needs_halves
+def test_bfloat16_halves_are_near_the_exact_ones():
+    network = Network(random_model(BODIES["both gates"]))
+    coarse, exact = (
+        np.concatenate(traced_step(network, each)(), axis=None) for each in ("bfloat16", "float32")
+    )
+    assert 1e-4 < np.linalg.norm(coarse - exact) / np.linalg.norm(exact) < 0.1
+
+
+@needs_halves
+def test_a_diverged_map_is_not_hidden_by_the_fused_relu():
+    model = random_model(lambda features: features)
+    model.weights[0].assign(model.weights[0] * np.nan)
+    assert np.isnan(traced_step(Network(model))()[0]).all()
+
+
+@needs_halves
+@pytest.mark.parametrize(("height", "side"), [(4, 4), (9, 5), (17, 6), (7, 7), (20, 7)])
+def test_winograds_rows_have_the_stock_value_and_gradients(height, side):
+    x, kernel = normal(3, height, 5, 16), normal(3, 3, 16, 32)
+    assert winograd_rows.best_side(x.shape, 32) == side
+    kernel = tf.Variable(kernel)
+
+    @tf.function(autograph=False)
+    def ours():
+        return value_and_gradients(lambda x: winograd_rows.convolve([x], kernel, side)[0], x, [kernel])
+
+    assert_close(ours(), value_and_gradients(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), x, [kernel]), 2e-5)
+
+
+@pytest.mark.parametrize("axes", [(1, 2), 3])
+def test_tied_maxima_share_the_gradient(axes):
+    x = tf.round(normal(3, 4, 5, 6))
+
+    def gated(layout, features):
+        return layout.scale(features, layout.max(features, axes) + 3 * layout.mean(features, axes))
+
+    @tf.function(autograph=False)
+    def ours():
+        return value_and_gradients(lambda x: gated(Halved(), halves.joined(halves.halves_of(x))), x, [])
+
+    assert_close(ours(), value_and_gradients(lambda x: gated(CHANNELS_LAST, x), x, []))
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [((2, 5, 7, 2), 3), ((2, 2, 3, 2), 7), ((1, 1, 1, 1), 3), ((2, 4, 3, 1), 1)]
+)
+def test_a_gates_convolution_matches_stock(shape, size):
+    x, layer = normal(*shape), layers.Conv2D(1, size, padding="same", bias_initializer="ones")
+    layer.build(shape)
+    ours = tf.function(
+        lambda: value_and_gradients(lambda x: Halved().conv(layer, x), x, layer.weights), autograph=False
+    )
+    assert_close(ours(), value_and_gradients(layer, x, layer.weights))
+
+
+def test_rounding_is_that_of_a_cast():
+    ties = [1 + 2**-8, 1 + 3 * 2**-8, -1 - 2**-8]
+    values = tf.concat([normal(1000), [*ties, 0, 3.4e38, np.inf, -np.inf, np.nan]], axis=0)
+    found, expected = halves.compiled(rounded)(values, tf.bfloat16), tf.cast(values, "bfloat16")
+    np.testing.assert_array_equal(tf.cast(found, "float32"), tf.cast(expected, "float32"))
