@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import keras
 import tensorflow as tf
@@ -22,7 +22,8 @@ FEWEST_VALUES_TO_HALVE = 2**15  # of an input; below that, waking a second core 
 FEWEST_VALUES_TO_KEEP_HALVED = 2**17  # of an output; below that, calling XLA takes what it saves
 
 
-class Plan(NamedTuple):
+@dataclass(frozen=True)
+class Plan:
     on_cpu: bool
     training: bool = False
     precision: str = "float32"
@@ -34,7 +35,7 @@ def fast_convolutions(model: keras.Model, plan: Plan) -> Iterator[None]:
     """For tracing. It changes how the layers compute and, but for the precision, not what they compute."""
     layers = {each: path for path, each in named_layers(model) if type(each) in KINDS and _is_ordinary(each)}
     for layer, path in layers.items():
-        its_plan = plan._replace(precision="float32") if BLOCK_NAME.match(path) else plan
+        its_plan = replace(plan, precision="float32") if BLOCK_NAME.match(path) else plan
         layer.call = partial(_convolved, layer, its_plan)
     try:
         with halves_kept(model), without_casts(model) if plan.precision == "bfloat16" else nullcontext():
@@ -57,7 +58,7 @@ def _convolved(layer: keras.layers.Layer, plan: Plan, inputs: Tensor) -> Tensor:
     is_worth_halving = plan.on_cpu and plan.training and has_several and values >= FEWEST_VALUES_TO_HALVE
     parts = halves_of(inputs) if is_worth_halving else [inputs]
     is_large = math.prod(layer.compute_output_shape(inputs.shape)) >= FEWEST_VALUES_TO_KEEP_HALVED
-    plan = plan._replace(keeps_halves=plan.keeps_halves and is_worth_halving and is_large)
+    plan = replace(plan, keeps_halves=plan.keeps_halves and is_worth_halving and is_large)
     if type(layer) is keras.layers.Conv2D:
         outputs = [_finished(layer, each) for each in _products(layer, plan, inputs, parts)]
     else:

@@ -1,7 +1,7 @@
 """Winograd's method down the rows only, for 3×3 convolutions with few channels.
 
-It needs 3/7 of the multiplications. Square tiles need fewer, but with few channels their transforms cost more
-than that saves. Each point's rows are a group of channels, so one grouped 1×3 convolution serves all points.
+It needs as few as 3/7 of the multiplications. Square tiles need fewer, but with few channels their transforms
+cost more than that saves. Each point is a group of channels, so one grouped 1×3 convolution serves them all.
 """
 
 import math
@@ -19,14 +19,16 @@ from cbam_cli.training.fast.winograd import along_an_axis
 from cbam_cli.training.fast.xla_layout import row_major
 
 SHORTEST_SIDE, LONGEST_SIDE = 4, 7  # of a tile; shorter ones save too little, and longer ones lose digits
-WIDTHS = (16, 32, 48, 64)  # whole vectors of channels; with more, square tiles are quicker
+CHANNELS = (16, 32, 48, 64)  # whole vectors; with more, square tiles are quicker
 
 
 def best_side(shape: Sequence[int], filters: int) -> int | None:
     """The tiles' number of rows for an input of this shape, or None if another way is about as quick."""
-    _, height, _, channels = shape
+    _, height, width, channels = shape
+    if width < 3:  # oneDNN is very slow with a kernel that is wider than its map
+        return None
     side = math.ceil(height / math.ceil(height / LONGEST_SIDE))
-    return side if side >= SHORTEST_SIDE and channels in WIDTHS and filters in WIDTHS else None
+    return side if side >= SHORTEST_SIDE and channels in CHANNELS and filters in CHANNELS else None
 
 
 def convolve(parts: Sequence[Tensor], kernel: Tensor, side: int) -> list[Tensor]:
