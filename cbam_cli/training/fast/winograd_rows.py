@@ -45,7 +45,13 @@ def convolve(parts: Sequence[Tensor], kernel: Tensor, side: int) -> list[Tensor]
 
     by_point = evaluated(tf.reshape(kernel, [1, 3, 3 * channels, -1]), "kernel")
     grouped = tf.reshape(by_point, [1, 3, channels, -1])
-    return [restored(tf.nn.conv2d(evaluated(part, "window"), grouped, 1, "SAME")) for part in parts]
+    return [restored(_along_rows(evaluated(part, "window"), grouped)) for part in parts]
+
+
+def _along_rows(points: Tensor, kernel: Tensor) -> Tensor:
+    """As one tall image, since oneDNN pays for each image and group."""
+    products = tf.nn.conv2d(tf.reshape(points, [1, -1, *points.shape[2:]]), kernel, 1, "SAME")
+    return tf.reshape(products, [*points.shape[:3], -1])
 
 
 @compiled
