@@ -17,31 +17,44 @@ _scaled = compiled(tf.multiply)
 _scale_gradients = compiled(XlaLayout().scale_gradients)
 
 
+def _pools(features: Tensor, axis: Axes, with_max: bool) -> list[Tensor]:
+    """The mean, then the maximum. Later readers get the halves from here, so one pass adds all gradients."""
+
+    @tf.custom_gradient
+    def pools(half: Tensor) -> Tensor:
+        tops = [tf.reduce_max(half, axis, keepdims=True)] if with_max else []
+        mean = tf.reduce_mean(half, axis, keepdims=True)
+        return [half, mean, *tops], partial(_pools_gradient, half, tops, axis)
+
+    features.halves, *pooled = zip(*map(pools, halves_of(features)), strict=True)
+    return [*map(joined, pooled)]
+
+
 @compiled
-def _pools_gradient(half: Tensor, top: Tensor, axis: Axes, by_max: Tensor, by_mean: Tensor) -> Tensor:
-    count = half.shape.num_elements() / top.shape.num_elements()
-    return XlaLayout().max_gradient(half, top, axis, by_max) + by_mean / count
+def _pools_gradient(
+    half: Tensor, tops: Sequence[Tensor], axis: Axes, by_half: Tensor, by_mean: Tensor, *by_tops: Tensor
+) -> Tensor:
+    count = half.shape.num_elements() / by_mean.shape.num_elements()
+    through_tops = [
+        XlaLayout().max_gradient(half, top, axis, by) for top, by in zip(tops, by_tops, strict=True)
+    ]
+    return sum(through_tops, by_half + by_mean / count)
 
 
 class Halved(Layout):
     def max(self, features: Tensor, axis: Axes) -> Tensor:
-        """It also leaves the mean for `mean`, so that one pass gives the gradient through both."""
         if not is_halved(features):
             return super().max(features, axis)
-
-        @tf.custom_gradient
-        def pools(half: Tensor) -> Tensor:
-            top = tf.reduce_max(half, axis, keepdims=True)
-            return (top, tf.reduce_mean(half, axis, keepdims=True)), partial(_pools_gradient, half, top, axis)
-
-        tops, means = zip(*map(pools, halves_of(features)), strict=True)
-        features.means = {axis: joined(means)}
-        return joined(tops)
+        mean, top = _pools(features, axis, with_max=True)
+        features.means = {axis: mean}  # since the gates ask for that next
+        return top
 
     def mean(self, features: Tensor, axis: Axes) -> Tensor:
         if axis in getattr(features, "means", {}):
             return features.means[axis]
-        return by_halves(partial(super().mean, axis=axis), features)
+        return (
+            _pools(features, axis, with_max=False)[0] if is_halved(features) else super().mean(features, axis)
+        )
 
     def scale(self, features: Tensor, gate: Tensor) -> Tensor:
         @tf.custom_gradient
