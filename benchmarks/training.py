@@ -132,7 +132,7 @@ def layers(bench: Bench) -> None:
 def deep(bench: Bench) -> None:
     contenders = [*PRECISIONS, "PyTorch", "torch.compile", "Keras with oneDNN", "tuned Keras"]
     for backbone, block in (("convnet", ["attention.pooling=avg"]), ("resnet", BOTH)):
-        sets = [*block, f"model.backbone={backbone}", "train.batch_size=64", "train.epochs=2"]
+        sets = [*block, f"model.backbone={backbone}", "train.batch_size=64", "train.epochs=6"]
         for cores, core in CORES.items():
             results = in_turns(bench, contenders, sets, 1_920, bench.rounds, core)
             print_ranking(f"A steady epoch of {backbone}, on 1,920 images and {cores}", results, "epoch")
