@@ -1,7 +1,7 @@
 """Chooses how each convolution is computed."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,7 +12,7 @@ import tensorflow as tf
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.building import BLOCK_NAME
 from cbam_cli.models.starting_weights import named_layers
-from cbam_cli.training.fast import winograd, winograd_rows
+from cbam_cli.training.fast import short_rows, winograd, winograd_rows
 from cbam_cli.training.fast.halves import halves_kept, halves_of, joined
 from cbam_cli.training.fast.low_precision import without_casts
 
@@ -77,7 +77,10 @@ def _products(
         if side := winograd.best_side(inputs.shape, layer.filters):
             return [winograd.convolve(inputs, layer.kernel, side)]
     kernel = tf.cast(layer.kernel, plan.precision)
-    return [direct(tf.cast(part, plan.precision), kernel, layer.strides, layer.padding) for part in parts]
+    conv2d = short_rows.conv2d if plan.on_cpu and plan.training else tf.nn.conv2d
+    return [
+        direct(tf.cast(part, plan.precision), kernel, layer.strides, layer.padding, conv2d) for part in parts
+    ]
 
 
 def _finished(layer: keras.layers.Conv2D, product: Tensor) -> Tensor:
@@ -86,13 +89,19 @@ def _finished(layer: keras.layers.Conv2D, product: Tensor) -> Tensor:
     return layer.activation(tf.nn.bias_add(product, layer.bias) if layer.use_bias else product)
 
 
-def direct(inputs: Tensor, kernel: Tensor, strides: tuple[int, int], padding: str) -> Tensor:
+def direct(
+    inputs: Tensor,
+    kernel: Tensor,
+    strides: tuple[int, int],
+    padding: str,
+    conv2d: Callable[..., Tensor] = tf.nn.conv2d,
+) -> Tensor:
     sides, windows = inputs.shape[1:3], kernel.shape[:2]
     # oneDNN 3.14 overruns a buffer in the gradient of a strided 1×1 kernel, if a vector is part full.
     if windows == (1, 1) and inputs.shape[3] % WIDEST_VECTOR:
-        return tf.nn.conv2d(inputs[:, :: strides[0], :: strides[1]], kernel, 1, "VALID")
+        return conv2d(inputs[:, :: strides[0], :: strides[1]], kernel, (1, 1), "VALID")
     if padding == "valid" or (sides[0] >= windows[0] and sides[1] >= windows[1]):
-        return tf.nn.conv2d(inputs, kernel, strides, padding.upper())
+        return conv2d(inputs, kernel, strides, padding.upper())
     # It takes a hundred times as long over a kernel that is larger than its map, unless we pad for it.
     taps, margins = [], []
     for side, window, stride in zip(sides, windows, strides, strict=True):
@@ -101,4 +110,4 @@ def direct(inputs: Tensor, kernel: Tensor, strides: tuple[int, int], padding: st
         first, end = max(0, before - travel), min(window, before + side)  # the others meet only padding
         taps.append(slice(first, end))
         margins.append([before - first, max(0, travel + end - before - side)])
-    return tf.nn.conv2d(tf.pad(inputs, [[0, 0], *margins, [0, 0]]), kernel[tuple(taps)], strides, "VALID")
+    return conv2d(tf.pad(inputs, [[0, 0], *margins, [0, 0]]), kernel[tuple(taps)], strides, "VALID")
