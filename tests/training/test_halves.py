@@ -103,8 +103,9 @@ def test_a_step_has_the_stock_value_gradients_and_statistics(body):
 
 
 @needs_halves
-def test_bfloat16_halves_are_near_the_exact_ones():
-    network = Network(random_model(BODIES["both gates"]))
+@pytest.mark.parametrize("body", ["both gates", "direct", "coordinate"])
+def test_bfloat16_halves_are_near_the_exact_ones(body):
+    network = Network(random_model(BODIES[body]))
     coarse, exact = (
         np.concatenate(traced_step(network, each)(), axis=None) for each in ("bfloat16", "float32")
     )

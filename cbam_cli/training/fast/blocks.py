@@ -12,7 +12,7 @@ from cbam_cli.layers.layout import Layout, Tensor
 from cbam_cli.training.fast.batch_last import biased_and_activated, supports_block
 from cbam_cli.training.fast.gate_convolution import banded
 from cbam_cli.training.fast.halved_layout import Halved
-from cbam_cli.training.fast.halves import by_halves
+from cbam_cli.training.fast.low_precision import as_stored, widened
 from cbam_cli.training.fast.xla_layout import XlaLayout
 
 HEAD_LAYERS = (keras.layers.GlobalAveragePooling2D, keras.layers.Flatten, keras.layers.Dense)
@@ -49,6 +49,4 @@ def fast_blocks(model: keras.Model, use_xla: bool) -> Iterator[None]:
 
 
 def _attended(block: Attention, layout: Layout, features: Tensor, training: bool = False) -> Tensor:
-    if features.dtype != "float32":  # as Keras would, but that would join the halves
-        features = by_halves(partial(tf.cast, dtype="float32"), features)
-    return block.attend(features, layout, training)
+    return as_stored(block.attend(widened(features), layout, training))

@@ -10,11 +10,8 @@ import tensorflow as tf
 from cbam_cli.layers.layout import Axes, Layout, Tensor
 from cbam_cli.training.fast.convolutions import direct
 from cbam_cli.training.fast.halves import by_halves, compiled, halves_of, is_halved, joined
+from cbam_cli.training.fast.low_precision import as_stored, rounded, widened
 from cbam_cli.training.fast.xla_layout import XlaLayout
-
-# Without XLA, a broadcast takes four times as long as a plain pass over the map.
-_scaled = compiled(tf.multiply)
-_scale_gradients = compiled(XlaLayout().scale_gradients)
 
 
 def _pools(features: Tensor, axis: Axes, with_max: bool) -> list[Tensor]:
@@ -22,8 +19,9 @@ def _pools(features: Tensor, axis: Axes, with_max: bool) -> list[Tensor]:
 
     @tf.custom_gradient
     def pools(half: Tensor) -> Tensor:
-        tops = [tf.reduce_max(half, axis, keepdims=True)] if with_max else []
-        mean = tf.reduce_mean(half, axis, keepdims=True)
+        maps = tf.cast(half, "float32")
+        tops = [tf.reduce_max(maps, axis, keepdims=True)] if with_max else []
+        mean = tf.reduce_mean(maps, axis, keepdims=True)
         return [half, mean, *tops], partial(_pools_gradient, half, tops, axis)
 
     features.halves, *pooled = zip(*map(pools, halves_of(features)), strict=True)
@@ -35,33 +33,49 @@ def _pools_gradient(
     half: Tensor, tops: Sequence[Tensor], axis: Axes, by_half: Tensor, by_mean: Tensor, *by_tops: Tensor
 ) -> Tensor:
     count = half.shape.num_elements() / by_mean.shape.num_elements()
+    maps, by_maps = tf.cast(half, "float32"), tf.cast(by_half, "float32")
     through_tops = [
-        XlaLayout().max_gradient(half, top, axis, by) for top, by in zip(tops, by_tops, strict=True)
+        XlaLayout().max_gradient(maps, top, axis, by) for top, by in zip(tops, by_tops, strict=True)
     ]
-    return sum(through_tops, by_half + by_mean / count)
+    return rounded(sum(through_tops, by_maps + by_mean / count), half.dtype)
+
+
+@compiled
+def _scaled(half: Tensor, gate: Tensor) -> Tensor:
+    """Without XLA, a broadcast takes four times as long as a plain pass over the map."""
+    return rounded(tf.cast(half, "float32") * gate, half.dtype)
+
+
+@compiled
+def _scale_gradients(half: Tensor, gate: Tensor, upstream: Tensor) -> tuple[Tensor, Tensor]:
+    maps, upstream = tf.cast(half, "float32"), tf.cast(upstream, "float32")
+    by_maps, by_gate = XlaLayout().scale_gradients(maps, gate, upstream)
+    return rounded(by_maps, half.dtype), by_gate
 
 
 class Halved(Layout):
     def max(self, features: Tensor, axis: Axes) -> Tensor:
         if not is_halved(features):
             return super().max(features, axis)
-        mean, top = _pools(features, axis, with_max=True)
+        mean, top = _pools(as_stored(features), axis, with_max=True)
         features.means = {axis: mean}  # since the gates ask for that next
         return top
 
     def mean(self, features: Tensor, axis: Axes) -> Tensor:
         if axis in getattr(features, "means", {}):
             return features.means[axis]
-        return (
-            _pools(features, axis, with_max=False)[0] if is_halved(features) else super().mean(features, axis)
-        )
+        if not is_halved(features):
+            return super().mean(features, axis)
+        return _pools(as_stored(features), axis, with_max=False)[0]
 
     def scale(self, features: Tensor, gate: Tensor) -> Tensor:
         @tf.custom_gradient
         def scaled(half: Tensor, gate: Tensor) -> Tensor:
             return _scaled(half, gate), partial(_scale_gradients, half, gate)
 
-        return by_halves(scaled, features, gate) if is_halved(features) else super().scale(features, gate)
+        if not is_halved(features):
+            return super().scale(features, gate)
+        return widened(by_halves(scaled, as_stored(features), gate))
 
     def concatenate(self, maps: Sequence[Tensor]) -> Tensor:
         whole = super().concatenate(maps)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import keras
 import tensorflow as tf
 
 from cbam_cli.layers.layout import Tensor
+from cbam_cli.training.fast.halves import by_halves
 
 WEIGHTLESS = (keras.layers.ReLU, keras.layers.Add, keras.layers.ZeroPadding2D, keras.layers.MaxPooling2D)
 WITH_OUR_CALL = (keras.layers.Conv2D, keras.layers.BatchNormalization)
@@ -23,6 +25,20 @@ def without_casts(model: keras.Model) -> Iterator[None]:
     finally:
         for layer in layers:
             layer.autocast = True
+
+
+def widened(maps: Tensor) -> Tensor:
+    """In float32, as a block's formulas expect. The cast is computed only if one of them reads it."""
+    if maps.dtype == tf.float32:
+        return maps
+    wide = by_halves(partial(tf.cast, dtype="float32"), maps)
+    wide.stored = maps
+    return wide
+
+
+def as_stored(maps: Tensor) -> Tensor:
+    """Undoes `widened`, for what can read bfloat16."""
+    return getattr(maps, "stored", maps)
 
 
 def rounded(values: Tensor, dtype: tf.DType) -> Tensor:
