@@ -33,10 +33,8 @@ class GlobalContext(LearnedAttention):
 
     def gates(self, features: Tensor, layout: Layout = CHANNELS_LAST, training: bool = False) -> Gates:
         weights: Gates = self.pooling.gates(features, layout)
-        return {
-            **weights,
-            **self.transform.gates(layout.mean(features * weights["pooling"], layout.positions)),
-        }
+        weighted = ops.cast(features, self.variable_dtype) * weights["pooling"]
+        return {**weights, **self.transform.gates(layout.mean(weighted, layout.positions))}
 
     def attend(self, features: Tensor, layout: Layout, training: bool) -> Tensor:
         return features + self.gates(features, layout, training)["context"]
@@ -51,7 +49,8 @@ class _Pooling(Attention):
         self.score = self.part(keras.layers.Dense, "score", (None, channel_count(input_shape)), 1)
 
     def gates(self, features: Tensor, layout: Layout = CHANNELS_LAST, training: bool = False) -> Gates:
-        logits = self.score(features)
+        # A weight can be as large as the number of positions, which overflows float16.
+        logits = ops.cast(self.score(features), self.variable_dtype)
         weights = ops.exp(logits - ops.stop_gradient(layout.max(logits, layout.positions)))
         return {"pooling": weights / layout.mean(weights, layout.positions)}
 

@@ -117,7 +117,7 @@ def test_works_at_unknown_sizes_and_survives_saving(kind, arguments, dtype, tmp_
     loaded = keras.models.load_model(tmp_path / "model.keras")
     traced = tf.function(loaded, input_signature=[tf.TensorSpec([None, None, None, 5])])
     assert loaded.layers[1].get_config() == model.layers[1].get_config()
-    for shape in [(2, 3, 9, 5), (1, 1, 1, 5)]:
+    for shape in [(2, 3, 9, 5), (1, 1, 1, 5), (1, 260, 260, 5)]:  # more positions than float16 can count
         x = RANDOM.normal(size=shape).astype("float32")
         y = model(300 * x).numpy()  # large enough to overflow a float16 square
         assert (y.shape, y.dtype, np.isfinite(y).all()) == (shape, dtype.removeprefix("mixed_"), True)
