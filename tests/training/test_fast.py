@@ -17,7 +17,7 @@ from cbam_cli.metrics.tally import log_probabilities
 from cbam_cli.models.building import build_model
 from cbam_cli.plugins import BLOCKS
 from cbam_cli.training.epoch_plan import plan_epoch
-from cbam_cli.training.fast import flags, short_rows, winograd, xla_layout
+from cbam_cli.training.fast import flags, gradients, winograd, xla_layout
 from cbam_cli.training.fast.batch_last import BATCH_LAST
 from cbam_cli.training.fast.convolutions import Plan, fast_convolutions
 from cbam_cli.training.fast.threads import one_ahead
@@ -229,18 +229,28 @@ def test_winograds_convolution_has_the_stock_value_and_gradients(side, shape):
 
 
 @pytest.mark.parametrize("padding", ["SAME", "VALID"])
-@pytest.mark.parametrize(("size", "strides"), [((3, 3), (1, 1)), ((3, 2), (2, 3)), ((1, 1), (2, 2))])
-def test_a_kernels_gradient_on_short_rows_is_the_stock_one(size, strides, padding):
-    x = tf.constant(RANDOM.normal(size=(3, 8, 7, 128)), "float32")
-    kernel = tf.Variable(RANDOM.normal(size=(*size, 128, 5)).astype("float32"))
+@pytest.mark.parametrize(
+    ("width", "channels", "size", "strides", "operations"),
+    [
+        (7, 128, (3, 3), (1, 1), {"MatMul"}),
+        (7, 128, (3, 2), (2, 3), {"MatMul"}),
+        (7, 128, (1, 1), (2, 2), {"MatMul"}),
+        (6, 32, (3, 3), (2, 2), {"MatMul", "Pad"}),
+        (4, 5, (2, 3), (1, 2), {"Pad"}),  # columns in pairs
+        (7, 16, (3, 3), (2, 2), {"Conv2DBackpropFilter"}),  # one would be left over
+    ],
+)
+def test_a_convolutions_gradients_are_the_stock_ones(width, channels, size, strides, operations, padding):
+    x = tf.constant(RANDOM.normal(size=(3, 8, width, channels)), "float32")
+    kernel = tf.Variable(RANDOM.normal(size=(*size, channels, 5)).astype("float32"))
 
     def results(conv2d):
         return value_and_gradients(lambda x: conv2d(x, kernel.value(), strides, padding), x, [kernel])
 
-    ours = tf.function(lambda: results(short_rows.conv2d), autograph=False).get_concrete_function()
+    ours = tf.function(lambda: results(gradients.conv2d), autograph=False).get_concrete_function()
     for found, expected in zip(ours(), results(tf.nn.conv2d), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
-    assert "MatMul" in {each.type for each in ours.graph.get_operations()}
+    assert operations <= {each.type for each in ours.graph.get_operations()}
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,8 @@ from keras import layers
 from cbam_cli.layers import CBAM, SpatialAttention
 from cbam_cli.layers.layout import CHANNELS_LAST
 from cbam_cli.plugins import BLOCKS
-from cbam_cli.training.fast import convolutions, halves, winograd_rows
+from cbam_cli.training.fast import convolutions, first_layer, halves, loops, winograd_rows
 from cbam_cli.training.fast.halved_layout import Halved
-from cbam_cli.training.fast.low_precision import rounded
 from cbam_cli.training.network import Network
 from tests.training.test_fast import value_and_gradients
 
@@ -47,6 +46,22 @@ def read_twice(features):
     return layers.Add()([layers.ReLU()(features), layers.Activation("tanh")(features)])
 
 
+class Branched(layers.Layer):
+    """Its convolution is traced in a graph of its own, as under stochastic depth."""
+
+    def build(self, shape):
+        self.conv = layers.Conv2D(32, 3, padding="same", use_bias=False)
+        self.conv.build(shape)
+
+    def call(self, features):
+        return keras.ops.cond(keras.ops.max(features) > 0, lambda: self.conv(features), lambda: features)
+
+
+def read_in_a_branch_first(features):
+    features = layers.Conv2D(32, 3, padding="same", use_bias=False)(features)
+    return layers.Add()([layers.BatchNormalization()(features), layers.ReLU()(Branched()(features))])
+
+
 BODIES = {
     **{name: lambda x, block=block: residual(x, block.code.load()()) for name, block in BLOCKS.items()},
     "both gates": lambda x: residual(x, CBAM("combination", spatial=True, reduction=2)),
@@ -56,6 +71,9 @@ BODIES = {
     "a ceiling": lambda x: layers.ReLU(0.5)(normed(x)),
     "a leak": lambda x: layers.ReLU(negative_slope=0.3)(normed(x)),
     "a frozen norm": lambda x: layers.ReLU()(normed(x, trainable=False)),
+    "a sum's ceiling": lambda x: layers.ReLU(0.5)(layers.Add()([normed(x), x])),
+    "a broadcast sum": lambda x: layers.ReLU()(layers.Add()([x, layers.Conv2D(1, 1)(x)])),
+    "a branch": read_in_a_branch_first,
     "read twice": read_twice,
     "pooled": lambda x: layers.MaxPooling2D(3, 2)(layers.ZeroPadding2D()(layers.DepthwiseConv2D(3)(x))),
     "biased": lambda x: layers.Conv2D(16, 3, padding="same", activation="tanh")(x),
@@ -99,7 +117,7 @@ def test_a_step_has_the_stock_value_gradients_and_statistics(body):
     step = traced_step(Network(ours))
     assert_close(step(), [logits, *tape.gradient(total, stock.trainable_weights)], 1e-4)
     assert_close(ours.get_weights(), stock.get_weights())
-    assert any("_moments" in each.signature.name for each in step.graph.as_graph_def().library.function)
+    assert any("_launch" in each.signature.name for each in step.graph.as_graph_def().library.function)
 
 
 @needs_halves
@@ -113,16 +131,21 @@ def test_bfloat16_halves_are_near_the_exact_ones(body):
 
 
 @needs_halves
-def test_a_diverged_map_is_not_hidden_by_the_fused_relu():
-    model = random_model(lambda features: features)
+@pytest.mark.parametrize(
+    "body", [lambda x: x, lambda x: layers.ReLU()(layers.Add()([x, x]))], ids=["norm", "sum"]
+)
+def test_a_diverged_map_is_not_hidden_by_the_fused_relu(body):
+    model = random_model(body)
     model.weights[0].assign(model.weights[0] * np.nan)
     assert np.isnan(traced_step(Network(model))()[0]).all()
 
 
 @needs_halves
-@pytest.mark.parametrize(("height", "side"), [(4, 4), (9, 5), (17, 6), (7, 7), (20, 7)])
-def test_winograds_rows_have_the_stock_value_and_gradients(height, side):
-    x, kernel = normal(3, height, 5, 16), normal(3, 3, 16, 32)
+@pytest.mark.parametrize(
+    ("height", "side", "channels"), [(4, 4, 32), (9, 5, 48), (17, 6, 16), (7, 7, 64), (20, 7, 16)]
+)
+def test_winograds_rows_have_the_stock_value_and_gradients(height, side, channels):
+    x, kernel = normal(3, height, 5, channels), normal(3, 3, channels, 32)
     assert winograd_rows.best_side(x.shape, 32) == side
     kernel = tf.Variable(kernel)
 
@@ -131,6 +154,43 @@ def test_winograds_rows_have_the_stock_value_and_gradients(height, side):
         return value_and_gradients(lambda x: winograd_rows.convolve([x], kernel, side)[0], x, [kernel])
 
     assert_close(ours(), value_and_gradients(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), x, [kernel]), 2e-5)
+
+
+def test_the_first_layer_has_the_stock_value_and_gradients_in_colour():
+    x, kernel = normal(2, 5, 4, 3), tf.Variable(normal(3, 3, 3, 8))
+    ours = tf.function(
+        lambda: value_and_gradients(lambda x: first_layer.convolve(x, kernel), x, [kernel]), autograph=False
+    )
+    assert_close(ours(), value_and_gradients(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), x, [kernel]))
+
+
+@pytest.mark.parametrize(
+    ("offer", "launches", "traces"),
+    [
+        (loops.inlined, 2, 3),
+        (loops.deferred, 2, 2),
+        (lambda loop: lambda x: loops.kept(loops.inlined(loop)(x)), 3, 1),
+    ],
+    ids=["inlined", "deferred", "kept"],
+)
+def test_readers_take_a_loop_into_their_launches(offer, launches, traces):
+    x, traced = normal(4, 3), []
+
+    def doubled(values):
+        traced.append(values)
+        return 2 * values
+
+    @tf.function(autograph=False)
+    def read(values):
+        maps = tf.identity(offer(doubled)(values))
+        return [loops.compiled(each)(maps) for each in (tf.reduce_sum, tf.reduce_max)]
+
+    assert_close(read(x), [2 * np.sum(x), 2 * np.max(x)])
+    graph = read.get_concrete_function(x).graph
+    needed = tf.compat.v1.graph_util.extract_sub_graph(
+        graph.as_graph_def(), [each.op.name for each in graph.outputs]
+    )
+    assert (sum(node.op == "PartitionedCall" for node in needed.node), len(traced)) == (launches, traces)
 
 
 @pytest.mark.parametrize("axes", [(1, 2), 3])
@@ -162,5 +222,6 @@ def test_a_gates_convolution_matches_stock(shape, size):
 def test_rounding_is_that_of_a_cast():
     ties = [1 + 2**-8, 1 + 3 * 2**-8, -1 - 2**-8]
     values = tf.concat([normal(1000), [*ties, 0, 3.4e38, np.inf, -np.inf, np.nan]], axis=0)
-    found, expected = halves.compiled(rounded)(values, tf.bfloat16), tf.cast(values, "bfloat16")
+    found = loops.inlined(lambda _, values: values)(tf.zeros(1, "bfloat16"), values)
+    expected = tf.cast(values, "bfloat16")
     np.testing.assert_array_equal(tf.cast(found, "float32"), tf.cast(expected, "float32"))

@@ -12,7 +12,7 @@ import tensorflow as tf
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.building import BLOCK_NAME
 from cbam_cli.models.starting_weights import named_layers
-from cbam_cli.training.fast import short_rows, winograd, winograd_rows
+from cbam_cli.training.fast import first_layer, gradients, winograd, winograd_rows
 from cbam_cli.training.fast.halves import halves_kept, halves_of, joined
 from cbam_cli.training.fast.low_precision import without_casts
 
@@ -77,7 +77,9 @@ def _products(
         if side := winograd.best_side(inputs.shape, layer.filters):
             return [winograd.convolve(inputs, layer.kernel, side)]
     kernel = tf.cast(layer.kernel, plan.precision)
-    conv2d = short_rows.conv2d if plan.on_cpu and plan.training else tf.nn.conv2d
+    if plan.keeps_halves and is_3x3 and inputs.shape[3] <= first_layer.MOST_CHANNELS:
+        return [first_layer.convolve(tf.cast(part, plan.precision), kernel) for part in parts]
+    conv2d = gradients.conv2d if plan.on_cpu and plan.training else tf.nn.conv2d
     return [
         direct(tf.cast(part, plan.precision), kernel, layer.strides, layer.padding, conv2d) for part in parts
     ]

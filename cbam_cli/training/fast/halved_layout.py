@@ -1,7 +1,6 @@
 """Poolings and gates between oneDNN's convolutions, on a batch that is whole or in halves."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import keras
 import numpy as np
@@ -9,8 +8,9 @@ import tensorflow as tf
 
 from cbam_cli.layers.layout import Axes, Layout, Tensor
 from cbam_cli.training.fast.convolutions import direct
-from cbam_cli.training.fast.halves import by_halves, compiled, halves_of, is_halved, joined
-from cbam_cli.training.fast.low_precision import as_stored, rounded, widened
+from cbam_cli.training.fast.halves import by_halves, halves_of, is_halved, joined
+from cbam_cli.training.fast.loops import compiled, deferred, inlined, kept, total
+from cbam_cli.training.fast.low_precision import as_stored, widened
 from cbam_cli.training.fast.xla_layout import XlaLayout
 
 
@@ -18,39 +18,50 @@ def _pools(features: Tensor, axis: Axes, with_max: bool) -> list[Tensor]:
     """The mean, then the maximum. Later readers get the halves from here, so one pass adds all gradients."""
 
     @tf.custom_gradient
-    def pools(half: Tensor) -> Tensor:
-        maps = tf.cast(half, "float32")
-        tops = [tf.reduce_max(maps, axis, keepdims=True)] if with_max else []
-        mean = tf.reduce_mean(maps, axis, keepdims=True)
-        return [half, mean, *tops], partial(_pools_gradient, half, tops, axis)
+    def mean(half: Tensor) -> Tensor:
+        return [half, _mean(half, axis)], _through_mean
 
-    features.halves, *pooled = zip(*map(pools, halves_of(features)), strict=True)
+    @tf.custom_gradient
+    def mean_and_max(half: Tensor) -> Tensor:
+        maps = tf.cast(kept(half), "float32")  # computed afresh, a value might not equal its own maximum
+        top = tf.reduce_max(maps, axis, keepdims=True)
+
+        def gradient(by_half: Tensor, by_mean: Tensor, by_top: Tensor) -> Tensor:
+            return _through_max(_through_mean(by_half, by_mean), by_top, half, top, axis)
+
+        return [half, tf.reduce_mean(maps, axis, keepdims=True), top], gradient
+
+    features.halves, *pooled = zip(*map(mean_and_max if with_max else mean, halves_of(features)), strict=True)
     return [*map(joined, pooled)]
 
 
 @compiled
-def _pools_gradient(
-    half: Tensor, tops: Sequence[Tensor], axis: Axes, by_half: Tensor, by_mean: Tensor, *by_tops: Tensor
-) -> Tensor:
-    count = half.shape.num_elements() / by_mean.shape.num_elements()
-    maps, by_maps = tf.cast(half, "float32"), tf.cast(by_half, "float32")
-    through_tops = [
-        XlaLayout().max_gradient(maps, top, axis, by) for top, by in zip(tops, by_tops, strict=True)
-    ]
-    return rounded(sum(through_tops, by_maps + by_mean / count), half.dtype)
+def _mean(half: Tensor, axis: Axes) -> Tensor:
+    sums = total(half, np.atleast_1d(axis).tolist())
+    return sums / (half.shape.num_elements() / sums.shape.num_elements())
 
 
-@compiled
+@inlined
+def _through_mean(by_half: Tensor, by_mean: Tensor) -> Tensor:
+    return by_half + by_mean / (by_half.shape.num_elements() / by_mean.shape.num_elements())
+
+
+@deferred
+def _through_max(by_half: Tensor, by_top: Tensor, half: Tensor, top: Tensor, axis: Axes) -> Tensor:
+    return by_half + XlaLayout().max_gradient(half, top, axis, by_top)
+
+
+@inlined
 def _scaled(half: Tensor, gate: Tensor) -> Tensor:
     """Without XLA, a broadcast takes four times as long as a plain pass over the map."""
-    return rounded(tf.cast(half, "float32") * gate, half.dtype)
+    return half * gate
 
 
 @compiled
-def _scale_gradients(half: Tensor, gate: Tensor, upstream: Tensor) -> tuple[Tensor, Tensor]:
-    maps, upstream = tf.cast(half, "float32"), tf.cast(upstream, "float32")
-    by_maps, by_gate = XlaLayout().scale_gradients(maps, gate, upstream)
-    return rounded(by_maps, half.dtype), by_gate
+def _by_gate(half: Tensor, gate: Tensor, upstream: Tensor) -> Tensor:
+    return total(
+        half * upstream, [axis for axis, length in enumerate(half.shape) if gate.shape[axis] != length]
+    )
 
 
 class Halved(Layout):
@@ -71,7 +82,11 @@ class Halved(Layout):
     def scale(self, features: Tensor, gate: Tensor) -> Tensor:
         @tf.custom_gradient
         def scaled(half: Tensor, gate: Tensor) -> Tensor:
-            return _scaled(half, gate), partial(_scale_gradients, half, gate)
+            def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
+                by_gate = _by_gate(half, gate, upstream)  # first, so that it takes on a deferred map
+                return _scaled(upstream, gate), by_gate
+
+            return _scaled(half, gate), gradients
 
         if not is_halved(features):
             return super().scale(features, gate)

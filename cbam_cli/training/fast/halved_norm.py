@@ -1,7 +1,7 @@
 """Batch norm in training, on a batch in halves. They share only the moments and two sums of the gradient."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,31 +9,28 @@ import tensorflow as tf
 
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.private import optimization_barrier
-from cbam_cli.training.fast.halves import compiled, joined
-from cbam_cli.training.fast.low_precision import rounded
+from cbam_cli.training.fast.halves import joined
+from cbam_cli.training.fast.loops import compiled, inlined, total
 
-MOST_SLICES = 8
+# Small vectors travel as rows of one tensor, since a launch pays for each argument.
+MEAN, INVERSE, GAMMA, BETA = range(4)  # the inverse is of the standard deviation
 
 
 class Norm(NamedTuple):
-    mean: Tensor
-    inverse: Tensor  # of the standard deviation
-    gamma: Tensor
-    beta: Tensor
+    rows: Tensor
     floor: float | None  # with the ceiling, those of a ReLU that follows
     ceiling: float | None
 
     def standardised(self, maps: Tensor) -> Tensor:
-        return (tf.cast(maps, "float32") - self.mean) * self.inverse
+        return (maps - self.rows[MEAN]) * self.rows[INVERSE]
 
     def output(self, maps: Tensor) -> Tensor:
-        values = self.standardised(maps) * self.gamma + self.beta
+        values = self.standardised(maps) * self.rows[GAMMA] + self.rows[BETA]
         values = values if self.floor is None else tf.maximum(values, self.floor)
         return values if self.ceiling is None else tf.minimum(values, self.ceiling)
 
     def passed(self, maps: Tensor, upstream: Tensor) -> Tensor:
         """What the ReLU lets through of a gradient."""
-        upstream = tf.cast(upstream, "float32")
         for bound in (self.floor, self.ceiling):
             upstream = upstream if bound is None else tf.where(self.output(maps) == bound, 0.0, upstream)
         return upstream
@@ -44,19 +41,20 @@ def normalised(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The output, and the whole batch's mean and variance."""
     counts = [math.prod(half.shape[:3]) for half in halves]
-    moments = [_moments(tf.stop_gradient(half)) for half in halves]
-    mean, variance, inverse = _pooled(*moments, counts[1] / sum(counts), epsilon)
+    pooled = _pooled(*map(_moments, halves), gamma, beta, counts[1] / sum(counts), epsilon)
+    rows, mean, variance = map(tf.stop_gradient, pooled)
 
     def output(floor: float | None, ceiling: float | None) -> Tensor:
+        norm = Norm(rows, floor, ceiling)
+
         @tf.custom_gradient
         def applied(gamma: Tensor, beta: Tensor, *halves: Tensor) -> Tensor:
-            norm = Norm(mean, inverse, gamma, beta, floor, ceiling)
-
             def gradients(*upstream: Tensor) -> list[Tensor]:
-                sums = [*map(tf.add_n, zip(*map(partial(_sums, norm), halves, upstream), strict=True))]
-                return [*sums, *map(partial(_by_input, norm, *sums, sum(counts)), halves, upstream)]
+                pairs = [*zip(halves, upstream, strict=True)]
+                sums = tf.add_n([_sums(*pair, norm) for pair in pairs])
+                return [*tf.unstack(sums), *(_by_input(*pair, norm, sums, sum(counts)) for pair in pairs)]
 
-            return [_output(norm, half) for half in halves], gradients
+            return [_output(half, norm) for half in halves], gradients
 
         return joined(applied(gamma, beta, *halves))
 
@@ -66,45 +64,41 @@ def normalised(
 
 
 @compiled
-def _pooled(first: Sequence[Tensor], second: Sequence[Tensor], share: float, epsilon: float) -> list[Tensor]:
-    """`share` is the second half's, of the values."""
-    gap = second[0] - first[0]
-    variance = (1 - share) * first[1] + share * second[1] + share * (1 - share) * tf.square(gap)
-    return [first[0] + share * gap, variance, tf.math.rsqrt(variance + epsilon)]
-
-
-@compiled
-def _moments(half: Tensor) -> tuple[Tensor, Tensor]:
+def _moments(half: Tensor) -> Tensor:
     count = math.prod(half.shape[:3])
-    mean = optimization_barrier(_summed(lambda maps: tf.cast(maps, "float32"), half) / count)
-    return mean, _summed(lambda maps: tf.square(tf.cast(maps, "float32") - mean), half) / count
+    mean = optimization_barrier(_by_channel(half) / count)
+    return tf.stack([mean, _by_channel(tf.square(half - mean)) / count])
 
 
 @compiled
-def _output(norm: Norm, half: Tensor) -> Tensor:
-    return rounded(norm.output(half), half.dtype)
+def _pooled(
+    first: Tensor, second: Tensor, gamma: Tensor, beta: Tensor, share: float, epsilon: float
+) -> list[Tensor]:
+    """The norm's rows, the mean and the variance. `share` is the second half's, of the values."""
+    gap = second[0] - first[0]
+    mean = first[0] + share * gap
+    variance = (1 - share) * first[1] + share * second[1] + share * (1 - share) * tf.square(gap)
+    return [tf.stack([mean, tf.math.rsqrt(variance + epsilon), gamma, beta]), mean, variance]
+
+
+@inlined
+def _output(half: Tensor, norm: Norm) -> Tensor:
+    return norm.output(half)
 
 
 @compiled
-def _sums(norm: Norm, half: Tensor, upstream: Tensor) -> tuple[Tensor, Tensor]:
-    """The half's parts of the gradients of gamma and beta."""
-
-    def product(maps: Tensor, upstream: Tensor) -> Tensor:
-        return norm.passed(maps, upstream) * norm.standardised(maps)
-
-    return _summed(product, half, upstream), _summed(norm.passed, half, upstream)
+def _sums(half: Tensor, upstream: Tensor, norm: Norm) -> Tensor:
+    """The half's parts of the gradients of gamma and beta. They get an axis, so that one pass finds both."""
+    half, upstream = half[..., None, :], upstream[..., None, :]
+    factors = tf.where([[True], [False]], norm.standardised(half), 1.0)
+    return _by_channel(norm.passed(half, upstream) * factors)
 
 
-@compiled
-def _by_input(
-    norm: Norm, by_gamma: Tensor, by_beta: Tensor, count: int, half: Tensor, upstream: Tensor
-) -> Tensor:
-    through_moments = (by_gamma * norm.standardised(half) + by_beta) / count
-    return rounded(norm.gamma * norm.inverse * (norm.passed(half, upstream) - through_moments), half.dtype)
+@inlined
+def _by_input(half: Tensor, upstream: Tensor, norm: Norm, sums: Tensor, count: int) -> Tensor:
+    through_moments = (sums[0] * norm.standardised(half) + sums[1]) / count
+    return norm.rows[GAMMA] * norm.rows[INVERSE] * (norm.passed(half, upstream) - through_moments)
 
 
-def _summed(term: Callable[..., Tensor], *maps: Tensor) -> Tensor:
-    """For each channel. XLA writes out a reduction's whole input, so slices of it are added up first."""
-    count = max(each for each in range(1, MOST_SLICES + 1) if maps[0].shape[0] % each == 0)
-    terms = map(term, *(tf.split(each, count) for each in maps))
-    return tf.reduce_sum(optimization_barrier(tf.add_n([*terms])), [0, 1, 2])
+def _by_channel(values: Tensor) -> Tensor:
+    return total(values, [0, 1, 2])[0, 0, 0]

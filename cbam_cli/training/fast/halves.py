@@ -13,11 +13,9 @@ import tensorflow as tf
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.private import has_onednn
 from cbam_cli.training.fast import flags
+from cbam_cli.training.fast.loops import inlined, kept
 
 BY_IMAGE = (keras.layers.ReLU, keras.layers.Add, keras.layers.ZeroPadding2D, keras.layers.MaxPooling2D)
-
-# Loops between oneDNN's convolutions. Each is compiled once for a shape, whichever layers use it.
-compiled = partial(tf.function, jit_compile=True, autograph=False)
 
 
 def can_keep_halves() -> bool:
@@ -65,8 +63,26 @@ def _called(layer: keras.layers.Layer, inputs: Tensor | Sequence[Tensor]) -> Ten
     is_relu = type(layer) is keras.layers.ReLU and not (layer.negative_slope or layer.threshold)
     if is_relu and (rectified := getattr(inputs, "rectified", None)):  # as `halved_norm` offers
         return rectified(layer.max_value)
+    if is_relu and layer.max_value is None and (summands := getattr(inputs, "summands", None)):
+        return by_halves(_rectified_sum, *summands)
 
     def call(*parts: Tensor) -> Tensor:
         return type(layer).call(layer, tf.nest.pack_sequence_as(inputs, parts))
 
-    return by_halves(call, *tf.nest.flatten(inputs))
+    terms = tf.nest.flatten(inputs)
+    outputs = by_halves(call, *terms)
+    are_alike = all((each.shape, each.dtype) == (outputs.shape, outputs.dtype) for each in terms)
+    if type(layer) is keras.layers.Add and is_halved(outputs) and are_alike:
+        outputs.summands = terms  # for a ReLU that follows, which then takes no further pass
+    return outputs
+
+
+@tf.custom_gradient
+def _rectified_sum(*terms: Tensor) -> Tensor:
+    output = kept(_relu_of_sum(*terms))  # or each unit's loops would redo all the earlier sums
+    return output, lambda upstream: [tf.raw_ops.ReluGrad(gradients=upstream, features=output)] * len(terms)
+
+
+@inlined
+def _relu_of_sum(*terms: Tensor) -> Tensor:
+    return tf.nn.relu(tf.add_n(terms))

@@ -41,15 +41,6 @@ def as_stored(maps: Tensor) -> Tensor:
     return getattr(maps, "stored", maps)
 
 
-def rounded(values: Tensor, dtype: tf.DType) -> Tensor:
-    """A cast from float32, without a gradient. XLA's own takes half as long again."""
-    if dtype != tf.bfloat16:
-        return values
-    bits = tf.bitcast(values, tf.uint32)
-    is_odd = tf.bitwise.right_shift(bits, 16) & 1  # a tie goes to the even neighbour
-    return tf.bitcast(tf.cast(tf.bitwise.right_shift(bits + 0x7FFF + is_odd, 16), tf.uint16), dtype)
-
-
 def _takes_bfloat16(layer: keras.layers.Layer) -> bool:
     has_our_call = type(layer) in WITH_OUR_CALL and "call" in vars(layer)
     return (has_our_call or type(layer) in WEIGHTLESS) and not layer.activity_regularizer

@@ -6,7 +6,6 @@ cost more than that saves. Each point is a group of channels, so one grouped 1×
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import tensorflow as tf
@@ -14,7 +13,8 @@ from numpy.typing import NDArray
 
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.private import optimization_barrier
-from cbam_cli.training.fast.halves import compiled
+from cbam_cli.training.fast.gradients import by_input, by_kernel
+from cbam_cli.training.fast.loops import compiled, deferred, kept
 from cbam_cli.training.fast.winograd import along_an_axis
 from cbam_cli.training.fast.xla_layout import row_major
 
@@ -33,51 +33,59 @@ def best_side(shape: Sequence[int], filters: int) -> int | None:
 
 def convolve(parts: Sequence[Tensor], kernel: Tensor, side: int) -> list[Tensor]:
     """Each part of a batch, with stride 1 and `same` padding. Only oneDNN has the gradients."""
-    height, channels = parts[0].shape[1], kernel.shape[2]
-
-    def evaluated(maps: Tensor, kind: str) -> Tensor:
-        transposed = partial(_to_rows, side=side, kind=kind, height=maps.shape[1])
-        return tf.custom_gradient(lambda maps: (_to_points(maps, side, kind), transposed))(maps)
+    channels = kernel.shape[2]
+    # oneDNN finds a kernel's gradient group by group, and waits for memory if a group is a single vector.
+    is_narrow = channels == CHANNELS[0]
 
     @tf.custom_gradient
-    def restored(values: Tensor) -> Tensor:
-        return _to_rows(values, side, "tile", height), lambda upstream: _to_points(upstream, side, "tile")
+    def evaluated(rows: Tensor) -> Tensor:
+        return _to_points(rows, side, "kernel"), lambda by: _to_rows(by, side, "kernel", rows.shape)
 
-    by_point = evaluated(tf.reshape(kernel, [1, 3, 3 * channels, -1]), "kernel")
-    grouped = tf.reshape(by_point, [1, 3, channels, -1])
-    return [restored(_along_rows(evaluated(part, "window"), grouped)) for part in parts]
+    @tf.custom_gradient
+    def convolved(part: Tensor, kernel: Tensor, grouped: Tensor) -> Tensor:
+        points = _to_points(kept(part) if is_narrow else part, side, "window")
 
+        def gradients(upstream: Tensor) -> list[Tensor]:
+            by_products = _to_points(kept(upstream) if is_narrow else upstream, side, "tile")
+            by_part = _to_rows(by_input(points, grouped, by_products), side, "window", part.shape)
+            if is_narrow:
+                return [by_part, by_kernel(part, kernel, upstream), None]
+            return [by_part, None, by_kernel(points, grouped, by_products)]
 
-def _along_rows(points: Tensor, kernel: Tensor) -> Tensor:
-    """As one tall image, since oneDNN pays for each image and group."""
-    products = tf.nn.conv2d(tf.reshape(points, [1, -1, *points.shape[2:]]), kernel, 1, "SAME")
-    return tf.reshape(products, [*points.shape[:3], -1])
+        return _to_rows(tf.nn.conv2d(points, grouped, 1, "SAME"), side, "tile", part.shape), gradients
+
+    grouped = tf.reshape(evaluated(tf.reshape(kernel, [1, 3, 3 * channels, -1])), [1, 3, channels, -1])
+    return [convolved(part, tf.convert_to_tensor(kernel), grouped) for part in parts]
 
 
 @compiled
 def _to_points(maps: Tensor, side: int, kind: str) -> Tensor:
-    """As (image, tile, column, point × channel). `kind` names one of the transforms."""
+    """`kind` names one of the transforms.
+
+    The result is one tall image of (image × tile, column, point × channel), since oneDNN pays for each image.
+    """
     batch, height, width, channels = maps.shape
     length = 3 if kind == "kernel" else side
-    maps = tf.pad(maps, [[0, 0], [0, -height % length], [0, 0], [0, 0]])
-    rows = tf.unstack(tf.reshape(maps, [batch, -1, length, width, 1, channels]), axis=2)
+    # The barrier stops an inlined map from being computed again for each point.
+    padded = tf.pad(optimization_barrier(maps), [[0, 0], [0, -height % length], [0, 0], [0, 0]])
+    rows = tf.unstack(tf.reshape(padded, [batch, -1, length, width, 1, channels]), axis=2)
     if kind == "window":
         rows = [_of_neighbour(rows[-1], -1), *rows, _of_neighbour(rows[0], 1)]
     points = row_major(_combined(getattr(along_an_axis(side), kind).T[..., None], rows))
-    return tf.reshape(points, [batch, -1, width, (side + 2) * channels])
+    return tf.reshape(points, [1, -1, width, (side + 2) * channels])
 
 
-@compiled
-def _to_rows(values: Tensor, side: int, kind: str, height: int) -> Tensor:
-    """The transpose of `_to_points`."""
-    batch, tiles, width, _ = values.shape
-    points = tf.unstack(tf.reshape(values, [batch, tiles, 1, width, side + 2, -1]), axis=4)
+@deferred
+def _to_rows(values: Tensor, side: int, kind: str, shape: tf.TensorShape) -> Tensor:
+    """The transpose of `_to_points`, for maps of this shape but for their channels."""
+    (batch, height, width, _), channels = shape, values.shape[3] // (side + 2)
+    points = tf.unstack(tf.reshape(values, [batch, -1, 1, width, side + 2, channels]), axis=4)
     matrix = getattr(along_an_axis(side), kind)
     if kind == "window":  # only the points 0 and ∞ read its rim, each with a weight of 1
         points += [_of_neighbour(points[-1], -1), _of_neighbour(points[0], 1)]
         matrix = np.vstack([matrix[:, 1:-1], np.eye(side)[[0, -1]]])
     rows = _combined(matrix[..., None, None], points)
-    return tf.reshape(rows, [batch, -1, width, rows.shape[-1]])[:, :height]
+    return tf.reshape(rows, [batch, -1, width, channels])[:, :height]
 
 
 def _combined(weights: NDArray[np.floating], terms: Sequence[Tensor]) -> Tensor:
