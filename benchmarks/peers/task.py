@@ -18,7 +18,7 @@ class Task:
     marks: list[float] = field(default_factory=list)
 
     @classmethod
-    def from_command_line(cls) -> "Task":
+    def from_command_line(cls) -> Task:
         return cls(**json.loads(sys.argv[1]))
 
     def split(self, name: str) -> tuple[np.ndarray, np.ndarray]:

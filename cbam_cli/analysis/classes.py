@@ -21,7 +21,7 @@ class Breakdown:
     chances: Floats  # each answer's probability for the true class
 
     @classmethod
-    def of(cls, runs: Sequence[StoredAnswers]) -> "Breakdown":
+    def of(cls, runs: Sequence[StoredAnswers]) -> Breakdown:
         scores, curves, answers, images, chances = [], [], [], [], []
         for run in runs:
             found, tally = run.predictions(), run.tally()

@@ -49,7 +49,7 @@ class Jackknife:
             return None
 
 
-def _deviations(row: Row, answers: "list[StoredAnswers]", units: Any) -> Deviations:
+def _deviations(row: Row, answers: list[StoredAnswers], units: Any) -> Deviations:
     metric = row.question.measure
     return {
         seed: each.tally(units).deviations(metric) for seed, each in zip(row.scores, answers, strict=True)

@@ -29,7 +29,7 @@ class Row:
     missed_revisions: list[str]  # the changes that its runs were trained before
     question: Question
     judgement: Judgement = field(default_factory=lambda: Judgement("baseline"))
-    baseline: "Row" = field(init=False, repr=False)
+    baseline: Row = field(init=False, repr=False)
     covers_images: bool = False  # whether its interval does, or would
     problems: list[str] = field(default_factory=list)
 
@@ -40,7 +40,7 @@ class Row:
     def spec(self) -> Spec:
         return self.variant.spec
 
-    def asking(self, metric: str) -> "Row":
+    def asking(self, metric: str) -> Row:
         """The same runs under another metric, and with no verdict."""
         return replace(self, question=replace(self.question, metric=metric), judgement=Judgement("untested"))
 
@@ -92,7 +92,7 @@ class Row:
     def has_predictions(self) -> bool:
         return bool(self._prediction_files)
 
-    def answers(self) -> "list[StoredAnswers] | None":
+    def answers(self) -> list[StoredAnswers] | None:
         """Each run's, for this question. None unless all have them."""
         if not self.has_predictions:
             return None

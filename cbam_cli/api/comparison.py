@@ -79,7 +79,7 @@ class Comparison(Presentable):
             saved = json.loads((self.folder / FILES["json"]).read_bytes())
             # The same folder may have been reached by another path.
             return bool(saved | {"output": str(self.folder)} == json.loads(json_text))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return False
 
     def _report(self, command: str, device: str, plugins: tuple[Plugin, ...], listener: Listener) -> None:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class Inspection(Presentable):
     """What `show` found. `figures` are the paths of the pictures that it saved."""
 
-    def __init__(self, run: StoredRun, found: "Examination", figures: list[Path]) -> None:
+    def __init__(self, run: StoredRun, found: Examination, figures: list[Path]) -> None:
         self._run, self._found, self.figures = run, found, figures
 
     def tables(self) -> list[Table]:
@@ -58,7 +58,7 @@ class Inspection(Presentable):
         return [figure.read_bytes() for figure in self.figures]
 
 
-def _confusion(found: "Examination", classes: int) -> list[list[int]] | None:
+def _confusion(found: Examination, classes: int) -> list[list[int]] | None:
     if classes > MOST_CLASSES:
         return None
     counts = [[0] * classes for _ in range(classes)]

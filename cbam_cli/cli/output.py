@@ -50,7 +50,7 @@ def emit(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
-def emit_result(result: "Presentable", format: str) -> None:
+def emit_result(result: Presentable, format: str) -> None:
     if format != "table":
         emit(result.text(format))
         return

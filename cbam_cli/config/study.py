@@ -31,7 +31,7 @@ class Study:
     tune: dict[str, list[Any]]
 
     @classmethod
-    def parse(cls, section: Settings) -> "Study":
+    def parse(cls, section: Settings) -> Study:
         if unknown := {
             key for key in section.keys() - KEYS if not key.startswith(("study.vary.", "study.tune."))
         }:

@@ -15,7 +15,7 @@ class CopyCounts(BaseModel, frozen=True, defer_build=True):
     distinct: int  # the images, counting each set of copies once
 
     @classmethod
-    def of(cls, sets: "Integers", labels: "Integers", rows: "dict[str, Integers]") -> "CopyCounts":
+    def of(cls, sets: Integers, labels: Integers, rows: dict[str, Integers]) -> CopyCounts:
         import numpy as np
 
         scored = [split for split in ("test", "validation") if split in rows]

@@ -52,10 +52,10 @@ class Subset:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def subset(self, rows: Integers) -> "Subset":
+    def subset(self, rows: Integers) -> Subset:
         return Subset(Rows(self.images, rows), self.labels[rows])
 
-    def take(self, rows: Integers) -> "Split":
+    def take(self, rows: Integers) -> Split:
         return Split(np.asarray(self.images[rows]), self.labels[rows])
 
 
@@ -88,7 +88,7 @@ class Dataset:
     findings: Findings = field(default_factory=Findings)
 
     @classmethod
-    def joined(cls, classes: list[str], splits: dict[str, Split]) -> "Dataset":
+    def joined(cls, classes: list[str], splits: dict[str, Split]) -> Dataset:
         given = stretches({name: len(split) for name, split in splits.items()})
         parts = ([split.images for split in splits.values()], [split.labels for split in splits.values()])
         return cls(classes, Split(np.concatenate(parts[0]), np.concatenate(parts[1])), given)

@@ -29,13 +29,13 @@ class DataIdentity(BaseModel, frozen=True, defer_build=True):
     splits: dict[str, str] = {}  # a digest of the rows of each split that is not as plain splitting makes it
 
 
-def identified(dataset: "Dataset", data: Data) -> DataIdentity:
+def identified(dataset: Dataset, data: Data) -> DataIdentity:
     import numpy as np
 
     from cbam_cli.data.groups import groups_of
     from cbam_cli.data.splits import partitioned, partitions_of, split_units
 
-    def changed(partition: "Partition", other: "Partition") -> list[str]:
+    def changed(partition: Partition, other: Partition) -> list[str]:
         return [
             split for split, rows in partition.rows.items() if not np.array_equal(rows, other.rows[split])
         ]
@@ -61,24 +61,24 @@ def identified(dataset: "Dataset", data: Data) -> DataIdentity:
     )
 
 
-def _rows_digest(rows: "Integers") -> str:
+def _rows_digest(rows: Integers) -> str:
     return hashlib.sha256(rows.astype("<i8").data).hexdigest()[:16]
 
 
-def recalled(files: "DataFiles", digest: str, data: Data) -> DataIdentity | None:
+def recalled(files: DataFiles, digest: str, data: Data) -> DataIdentity | None:
     with suppress(OSError, ValidationError):
         return DataIdentity.model_validate_json(_cache_file(files, digest, data).read_bytes())
     return None
 
 
-def remember(files: "DataFiles", data: Data, identity: DataIdentity) -> None:
+def remember(files: DataFiles, data: Data, identity: DataIdentity) -> None:
     with suppress(OSError):  # without a cache, the next call reads the images again
         path = _cache_file(files, identity.digest, data)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_text(path, identity.model_dump_json())
 
 
-def _cache_file(files: "DataFiles", digest: str, data: Data) -> Path:
+def _cache_file(files: DataFiles, digest: str, data: Data) -> Path:
     # The digest ignores the files' names, but groups come from them.
     names = [name for names in files.by_role.values() for name in names]
     grouping = [

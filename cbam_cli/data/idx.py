@@ -31,7 +31,7 @@ def read_idx(path: Path, stored: bytes) -> NDArray[Any]:
             expected = math.prod(shape) * np.dtype(DTYPES[code]).itemsize
             require_memory(path, expected)
             content = file.read(expected + 1)
-    except (struct.error, EOFError, zlib.error, gzip.BadGzipFile):
+    except struct.error, EOFError, zlib.error, gzip.BadGzipFile:
         raise InputError(f"{path}: is cut short or damaged") from None
     if len(content) != expected:
         fault = "is cut short" if len(content) < expected else "is longer than it should be"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,6 @@ from cbam_cli.data.dataset import Pixels
 from cbam_cli.errors import InputError
 from cbam_cli.system import machine
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")  # not EPS, which Pillow would run as a program
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # By EXIF orientation: whether to swap the axes, and then the steps down and across.
@@ -166,7 +164,7 @@ def viewable(pixels: Pixels) -> Pixels:
     return pixels[..., :3] if pixels.shape[-1] >= 3 else pixels[..., :1].repeat(3, axis=-1)
 
 
-def on_all_cores(
+def on_all_cores[Item, Answer](
     function: Callable[[Item], Answer], items: Sequence[Item], threads: int | None = None
 ) -> list[Answer]:
     """Pillow decodes without the interpreter's lock. Batches keep the threads' overhead small."""

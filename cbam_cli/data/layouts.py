@@ -23,7 +23,7 @@ class Folder:
 
     path: str  # from the root, with a closing slash
     images: list[str] = field(default_factory=list)  # its own, from the root
-    folders: dict[str, "Folder"] = field(default_factory=dict)
+    folders: dict[str, Folder] = field(default_factory=dict)
 
     def all_images(self) -> list[str]:
         found = [*self.images, *(image for each in self.folders.values() for image in each.all_images())]

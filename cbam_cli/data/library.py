@@ -47,7 +47,7 @@ class Library:
             self._identities[repr(data)] = identity
         return self._identities[repr(data)]
 
-    def dataset(self, data: Data, digest: str) -> "Dataset":
+    def dataset(self, data: Data, digest: str) -> Dataset:
         """Checks that it has this digest, and that it can be split as `data` asks."""
         from cbam_cli.data.description import described
         from cbam_cli.data.splits import partitions_of
@@ -64,7 +64,7 @@ class Library:
                 self._listener(Notice(described(data, dataset, partitions[0])))
         return dataset
 
-    def _loaded(self, source: Source) -> "Dataset":
+    def _loaded(self, source: Source) -> Dataset:
         from cbam_cli.data.loading import load
 
         if source not in self._datasets:

@@ -23,20 +23,20 @@ class Spread:
     is_whole: bool
 
     @classmethod
-    def of(cls, what: str, values: NDArray[Any]) -> "Spread":
+    def of(cls, what: str, values: NDArray[Any]) -> Spread:
         step = max(1, PIECE * len(values) // values.size)
         pieces = (values[start : start + step].astype(np.float64) for start in range(0, len(values), step))
         return cls.over([cls._of_piece(what, piece) for piece in pieces])
 
     @classmethod
-    def over(cls, spreads: Iterable["Spread"]) -> "Spread":
+    def over(cls, spreads: Iterable[Spread]) -> Spread:
         spreads = list(spreads)
         values = sorted({end for each in spreads for end in each.ends})
         ends = tuple(sorted({*values[:2], *values[-2:]}))
         return cls(ends, max(each.levels for each in spreads), all(each.is_whole for each in spreads))
 
     @classmethod
-    def _of_piece(cls, what: str, piece: NDArray[np.float64]) -> "Spread":
+    def _of_piece(cls, what: str, piece: NDArray[np.float64]) -> Spread:
         low, high = piece.min(), piece.max()
         if not np.isfinite([low, high]).all():
             raise InputError(f"{what} contain NaN or infinite values")

@@ -35,7 +35,7 @@ class Source:
     deep_range: tuple[float, float] | None = None  # of whole pixels beyond 8 bits, if not their own
 
     @classmethod
-    def of(cls, data: Data) -> "Source":
+    def of(cls, data: Data) -> Source:
         size = None if data.size == "original" else data.size
         return cls("" if data.path else data.name, data.path, size, tuple(sorted(data.columns.items())))
 
@@ -43,7 +43,7 @@ class Source:
     def title(self) -> str:
         return encodable(os.path.basename(self.path)) if self.path else self.name
 
-    def files(self) -> "DataFiles":
+    def files(self) -> DataFiles:
         from cbam_cli.data.files import find_files
 
         assert self.path

@@ -11,7 +11,6 @@ from cbam_cli.events import Event, Listener
 from cbam_cli.execution.account import Account
 from cbam_cli.execution.job import Job, Outcome
 from cbam_cli.execution.pool import Pool, Supplies
-from cbam_cli.system.waiting import next_item
 
 
 def supplies_for(jobs: Sequence[Job], library: Library, listener: Listener) -> Supplies:
@@ -33,7 +32,7 @@ def outcomes(
     for job in jobs:
         futures[job.folder].add_done_callback(partial(lambda job, _: news.put((job, None)), job))
     while futures:
-        job, event = next_item(news)
+        job, event = news.get()
         if event is None:
             future = futures.pop(job.folder)
             error = future.exception()

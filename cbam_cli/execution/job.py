@@ -28,7 +28,7 @@ class Job:
     force: bool = False
 
     @classmethod
-    def of(cls, config: Config, runs: Path, library: Library) -> "Job":
+    def of(cls, config: Config, runs: Path, library: Library) -> Job:
         data, settings = library.identity(config.data), changed_settings(config)
         block, backbone = BLOCKS[config.attention.block], BACKBONES[config.model.backbone]
         plugins = {each.plugin.digest: each.plugin for each in (block, backbone) if each.plugin}
@@ -77,7 +77,7 @@ class Job:
         lengths = [each.get("train.epochs", config.train.epochs) for each in candidates(config)]
         return int(sum(lengths)) * (config.data.folds or 1)
 
-    def with_seed(self, seed: int) -> "Job":
+    def with_seed(self, seed: int) -> Job:
         return replace(self, spec=self.spec.with_seed(seed), folder=self.folder.with_name(f"seed-{seed}"))
 
     def finished(self, listener: Listener = ignore) -> StoredRun | None:

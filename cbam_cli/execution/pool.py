@@ -31,8 +31,8 @@ ACTIVATION_BYTES = 1_500  # a rough cost in a deeper network, for each pixel of 
 class Supplies:
     """What jobs need that is too large to lie in each."""
 
-    datasets: Mapping[Source, "Dataset"]
-    weights: Mapping[str | None, "Weights"]  # by digest
+    datasets: Mapping[Source, Dataset]
+    weights: Mapping[str | None, Weights]  # by digest
 
 
 class Pool(Protocol):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cbam_cli.config.loading import Written, load_config, load_design
 from cbam_cli.config.schema import Config, Data, Settings
@@ -14,7 +14,6 @@ from cbam_cli.execution.setup import Setup
 from cbam_cli.execution.worker import Worker
 from cbam_cli.plugins.source_files import Plugin
 
-Resolved = TypeVar("Resolved")
 TUNING_VALIDATION = 0.2  # held out to tune on, where there is no validation set
 
 
@@ -45,7 +44,7 @@ class Resolver:
         if self._worker:
             self._worker.stop()
 
-    def _resolved(self, function: Callable[..., Resolved], *arguments: Any) -> Resolved:
+    def _resolved[Resolved](self, function: Callable[..., Resolved], *arguments: Any) -> Resolved:
         if not self.plugins:
             return function(self, *arguments)
         self._worker = self._worker or Worker()
@@ -53,7 +52,7 @@ class Resolver:
         return self._worker.call(_in_worker, setup, self.listener, self.runs, function, arguments)
 
 
-def _in_worker(
+def _in_worker[Resolved](
     setup: Setup, listener: Listener, runs: Path, function: Callable[..., Resolved], arguments: Sequence[Any]
 ) -> Resolved:
     setup.apply()

@@ -18,7 +18,7 @@ class Setup:
     plugins: tuple[Plugin, ...] = ()
     is_repeatable: bool = False  # on any number of threads, as training and the cache need
 
-    def apply(self) -> "Device":
+    def apply(self) -> Device:
         from cbam_cli.training import devices
 
         with framework.captured():

@@ -26,7 +26,7 @@ class Slot:
         self._sent: tuple[object, object] = (None, None)  # the data set and the weights that the worker holds
         self._lock, self._closed = threading.Lock(), False
 
-    def train(self, job: Job, dataset: "Dataset", weights: "Weights | None", listener: Listener) -> Outcome:
+    def train(self, job: Job, dataset: Dataset, weights: Weights | None, listener: Listener) -> Outcome:
         # A second thread does not help a small backbone.
         setup = Setup(self.device, 1 if job.is_small else self.threads, job.plugins, is_repeatable=True)
         with self._lock:

@@ -34,7 +34,7 @@ def stored_data(result: Result, changes: Settings) -> Data:
     return data
 
 
-def as_trained(result: Result, data: Data, listener: Listener) -> tuple["Dataset", list["Partition"]]:
+def as_trained(result: Result, data: Data, listener: Listener) -> tuple[Dataset, list[Partition]]:
     from cbam_cli.data.dataset import Split
     from cbam_cli.data.description import described
     from cbam_cli.data.images import all_fitted
@@ -60,7 +60,7 @@ def is_at_hand(data: Data) -> bool:
     return bool(data.path) or data.name not in REMOTES or REMOTES[data.name].is_cached()
 
 
-def scored_images(result: Result, split: str, names: Sequence[str | int]) -> "Pixels":
+def scored_images(result: Result, split: str, names: Sequence[str | int]) -> Pixels:
     """By the names that a run's predictions give them."""
     import numpy as np
 

@@ -26,10 +26,10 @@ class FoundDevices:
     gpus: list[str]
 
 
-_held: "list[tuple[Dataset, Weights | None]]" = []
+_held: list[tuple[Dataset, Weights | None]] = []
 
 
-def hold(setup: Setup, listener: Listener, dataset: "Dataset", weights: "Weights | None") -> None:
+def hold(setup: Setup, listener: Listener, dataset: Dataset, weights: Weights | None) -> None:
     """For the calls that follow."""
     _held[:] = [(dataset, weights)]
 
@@ -41,8 +41,8 @@ def train(setup: Setup, listener: Listener, job: Job) -> Outcome:
 
 
 def examine(
-    setup: Setup, listener: Listener, model: Path, config: "Config", rows: dict[str, "Integers"]
-) -> "Examination":
+    setup: Setup, listener: Listener, model: Path, config: Config, rows: dict[str, Integers]
+) -> Examination:
     from cbam_cli.inspection import examination
     from cbam_cli.models.saved import open_model
 
@@ -50,7 +50,7 @@ def examine(
     return examination.examine(open_model(model), config, dataset, rows, device, listener)
 
 
-def logits(setup: Setup, listener: Listener, models: list[Path], images: "Pixels") -> list["Floats"]:
+def logits(setup: Setup, listener: Listener, models: list[Path], images: Pixels) -> list[Floats]:
     setup.apply()
     return [_inference(model).logits(images) for model in models]
 
@@ -78,7 +78,7 @@ def try_device(setup: Setup, listener: Listener) -> Trial:
 
 
 @lru_cache(100)  # the most folds
-def _inference(model: Path) -> "Inference":
+def _inference(model: Path) -> Inference:
     from cbam_cli.models.saved import open_model
     from cbam_cli.training.inference import Inference
     from cbam_cli.training.network import Network

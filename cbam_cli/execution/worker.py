@@ -15,16 +15,12 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, Any, Concatenate, ParamSpec, TypeVar
+from typing import IO, Any, Concatenate
 
 from cbam_cli.errors import InputError, RunError, reason
 from cbam_cli.events import Listener
 from cbam_cli.execution import framework
 from cbam_cli.execution.setup import Setup
-from cbam_cli.system.waiting import next_item
-
-Arguments = ParamSpec("Arguments")
-Answer = TypeVar("Answer")
 
 
 class Worker:
@@ -39,7 +35,7 @@ class Worker:
         )
         self._is_ready = False
 
-    def __enter__(self) -> "Worker":
+    def __enter__(self) -> Worker:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -49,7 +45,7 @@ class Worker:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def call(
+    def call[**Arguments, Answer](
         self,
         function: Callable[Concatenate[Setup, Listener, Arguments], Answer],
         setup: Setup,
@@ -62,7 +58,7 @@ class Worker:
         request = (function, setup, args, kwargs)
         threading.Thread(target=self._converse, args=(request, messages), daemon=True).start()
         while True:
-            kind, value = next_item(messages)
+            kind, value = messages.get()
             if kind == "error":
                 raise value
             if kind == "result":
@@ -85,7 +81,7 @@ class Worker:
             _send(self._process.stdin, request)
             while (message := pickle.load(self._process.stdout))[0] == "event":
                 messages.put(message)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):  # a closed file is a ValueError
+        except OSError, EOFError, ValueError, pickle.UnpicklingError:  # a closed file is a ValueError
             message = "error", self._death()
         except Exception as error:
             message = "error", error

@@ -1,13 +1,12 @@
 """What all attention blocks share: they multiply their input by gates computed from it."""
 
 from collections.abc import Collection
-from typing import Any, TypeVar
+from typing import Any
 
 import keras
 
 from cbam_cli.layers.layout import CHANNELS_LAST, Layout, Tensor
 
-Choice = TypeVar("Choice")
 Gates = dict[str, Tensor]
 Shape = tuple[int | None, ...]
 
@@ -92,7 +91,7 @@ def channel_count(input_shape: Shape) -> int:
     return input_shape[-1]
 
 
-def one_of(name: str, value: Choice, choices: Collection[Any]) -> Choice:
+def one_of[Choice](name: str, value: Choice, choices: Collection[Any]) -> Choice:
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
     return value

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 class Metric:
     name: str
     title: str
-    function: Callable[["Tally"], Any]
+    function: Callable[[Tally], Any]
     better: Literal["higher", "lower"] = "higher"
     unit: Literal["%", ""] = "%"
 
@@ -26,7 +26,7 @@ class Metric:
         return f"{self.scale * score:{sign}z.{digits}f}".replace("-", "−")
 
 
-def _specificity(t: "Tally") -> Any:
+def _specificity(t: Tally) -> Any:
     outside = (t.count - t.actual) * (t.actual + t.predicted > 0)  # a class that is never met does not count
     return t.class_mean(outside - t.predicted + t.hits, outside)
 

@@ -37,7 +37,7 @@ class Tally:
         self._logits, self._units = logits, units
 
     @classmethod
-    def of(cls, logits: Floats, labels: Integers, units: Integers | None = None) -> "Tally":
+    def of(cls, logits: Floats, labels: Integers, units: Integers | None = None) -> Tally:
         return cls(labels, logits.argmax(axis=1), logits.shape[1], lambda: logits, units)
 
     @cached_property
@@ -71,7 +71,7 @@ class Tally:
         for index, scores in enumerate(np.exp(self._log_probabilities.T, order="C")):
             is_member = self._labels == index
             pairs = _ordered_pairs(scores, is_member)
-            total = pairs.sum() / 2
+            total: Any = pairs.sum() / 2
             if self._units is not None:
                 total -= np.bincount(self._units, pairs)
                 if len(total) < len(scores):  # a pair within one unit has now been taken away twice

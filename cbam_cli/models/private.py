@@ -36,11 +36,6 @@ def local_training_flags() -> Iterator[None]:
     def call(layer: keras.layers.Layer, *args: Any, **kwargs: Any) -> Any:
         context = global_state.get_global_attribute("current_call_ctx")
         training = context and context.get_value("training")
-        # Keras 3.13 overrides that flag instead, with the outer model's.
-        if isinstance(layer, keras.Model) and any(
-            node.arguments.kwargs.get("training") is False for node in layer._inbound_nodes[-1:]
-        ):
-            kwargs["training"] = False
         output = original(layer, *args, **kwargs)
         if context:
             context.set_value("training", training)

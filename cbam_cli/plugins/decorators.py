@@ -3,17 +3,16 @@
 import inspect
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from cbam_cli.plugins.registry import BACKBONES, BLOCKS, Registry
 from cbam_cli.plugins.signatures import Imported
 from cbam_cli.plugins.source_files import Plugin
 
-Registered = TypeVar("Registered", bound=Callable[..., Any])
 now_loading: ContextVar[Plugin | None] = ContextVar("now_loading", default=None)
 
 
-def block(name: str) -> Callable[[Registered], Registered]:
+def block[Registered: Callable[..., Any]](name: str) -> Callable[[Registered], Registered]:
     """Registers a Keras layer as `attention.block: name`.
 
     The layer maps (batch, height, width, channels) to the same shape. Its constructor's arguments
@@ -32,7 +31,7 @@ def block(name: str) -> Callable[[Registered], Registered]:
     return register
 
 
-def backbone(name: str) -> Callable[[Registered], Registered]:
+def backbone[Registered: Callable[..., Any]](name: str) -> Callable[[Registered], Registered]:
     """Registers `function(images, attend, …)` as `model.backbone: name`.
 
     The function returns features for the head, and calls `attend(features, stage)` wherever a block

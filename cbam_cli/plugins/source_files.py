@@ -21,7 +21,7 @@ class Plugin(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     files: dict[str, bytes]  # the entry and the local files that it imports, by path from its folder
 
     @classmethod
-    def read(cls, path: Path) -> "Plugin":
+    def read(cls, path: Path) -> Plugin:
         files: dict[str, bytes] = {}
         pending = [path.name]
         try:

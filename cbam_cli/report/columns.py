@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from cbam_cli.analysis.rows import Row
 from cbam_cli.config.matching import all_settings
@@ -11,8 +11,6 @@ from cbam_cli.metrics import METRICS
 from cbam_cli.report import sentences
 from cbam_cli.runs.records import Spec
 from cbam_cli.text.words import percent, setting_text, value_text
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -129,7 +127,7 @@ def extra(row: Row, name: str) -> Any:
     return (all_settings(row.spec.config) | row.tuned).get(name)
 
 
-def in_order(items: Sequence[Item], values: Sequence[Any], descending: bool) -> list[Item]:
+def in_order[Item](items: Sequence[Item], values: Sequence[Any], descending: bool) -> list[Item]:
     """Numbers come before text, and items without a value last."""
 
     def rank(pair: tuple[Item, Any]) -> tuple[Any, ...]:

@@ -23,7 +23,7 @@ def listening(listener: Listener | None, quiet: bool) -> Iterator[Listener]:
         yield display
 
 
-def _display(quiet: bool) -> "Lines":
+def _display(quiet: bool) -> Lines:
     if sys.stderr and sys.stderr.isatty():
         return Terminal(quiet)
     shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()

@@ -40,14 +40,14 @@ def summary_table(run: StoredRun) -> Table:
     )
 
 
-def layer_table(result: Result, found: "Examination") -> Table:
+def layer_table(result: Result, found: Examination) -> Table:
     rows = [[each.name, each.kind, dimensions(each.shape), f"{each.parameters:,}"] for each in found.layers]
     work = "" if result.multiply_adds is None else f"; {result.multiply_adds:,} multiply-adds an image"
     summary = f"{result.parameters:,} parameters{work}."
     return Table("Layers", ["layer", "kind", "output", "params"], rows, (0, 1), summary)
 
 
-def gate_table(result: Result, found: "Examination") -> Table:
+def gate_table(result: Result, found: Examination) -> Table:
     def knocked_out(accuracy: float) -> list[str]:
         return [percent(accuracy), f"{100 * (accuracy - found.accuracy):+z.2f}"]
 

@@ -53,7 +53,7 @@ class Checkpoint:
         np.savez(path, *self.state, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
+    def load(cls, path: Path) -> Checkpoint:
         with stored_arrays(path) as stored:
             current = Training(TypeAdapter(list[Epoch]).validate_python(json.loads(stored["history"].item())))
             described = json.loads(stored["done"].item()) if "done" in stored else []

@@ -5,7 +5,6 @@ import os
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -18,7 +17,6 @@ from cbam_cli.runs.records import FORMAT, Result, Spec, StoredRun, Unfinished
 
 RESULT = "result.json"
 ATTEMPT = "attempt.json"
-Stored = TypeVar("Stored", bound=Spec)
 
 
 @dataclass
@@ -75,7 +73,7 @@ def _may_hold_runs(name: str, neighbours: list[str]) -> bool:
     return name.startswith(".seed-") or not name.startswith(".")
 
 
-def _read(path: Path, kind: type[Stored]) -> Stored | None:
+def _read[Stored: Spec](path: Path, kind: type[Stored]) -> Stored | None:
     try:
         content = path.read_bytes()
         # pydantic's parser is the quicker, but refuses the escapes of a path that is not UTF-8.
@@ -91,7 +89,7 @@ def _read(path: Path, kind: type[Stored]) -> Stored | None:
             shared = _config(json.dumps(config | {"seed": 0}))
             document["config"] = shared.model_copy(update={"seed": config["seed"]})
         return kind.model_validate(document)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None

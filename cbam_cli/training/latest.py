@@ -1,12 +1,9 @@
 """A cache of one entry, for things too large to hold two of."""
 
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
-
-Value = TypeVar("Value")
 
 
-class Latest(Generic[Value]):
+class Latest[Value]:
     def __init__(self) -> None:
         self._entry: dict[Hashable, Value] = {}
 

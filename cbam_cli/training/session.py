@@ -59,7 +59,7 @@ class Start:
     weights: list[NDArray[Any]]  # of the rest
 
     @classmethod
-    def of(cls, config: Config, dataset: Dataset, weights: Weights | None) -> "Start":
+    def of(cls, config: Config, dataset: Dataset, weights: Weights | None) -> Start:
         model = build_model(config, dataset.image_shape, len(dataset.classes), weights)
         stem = Stem.of(model) if weights and set(config.train.augment) <= FLIPS.keys() else None
         trained = (on_means(stem.rest) or stem.rest) if stem else model
@@ -98,7 +98,7 @@ class Session:
             for name, each in rows.items():
                 self.splits[name] = self._features.subset(each, self.splits[name].labels, self._on_means)
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> Session:
         return self
 
     def __exit__(self, *_: object) -> None:

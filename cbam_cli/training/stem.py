@@ -25,7 +25,7 @@ class Stem:
     digest: str  # of the frozen weights
 
     @classmethod
-    def of(cls, model: keras.Model) -> "Stem | None":
+    def of(cls, model: keras.Model) -> Stem | None:
         if not (last := last_frozen(model)):
             return None
         frozen = keras.Model(model.input, last.output)

@@ -19,11 +19,11 @@ class Trial:
     loss: float  # on the test images afterwards
     images_per_second: float
 
-    def agrees_with(self, other: "Trial") -> bool:
+    def agrees_with(self, other: Trial) -> bool:
         return abs(self.loss - other.loss) <= TOLERANCE * other.loss
 
 
-def tried(device: "Device") -> Trial:
+def tried(device: Device) -> Trial:
     import numpy as np
 
     from cbam_cli.data.loading import load

@@ -1,6 +1,8 @@
 """The Python API gives what the commands give, and leaves its caller alone."""
 
+import inspect
 import json
+import operator
 import subprocess
 import sys
 import threading
@@ -107,3 +109,9 @@ def test_the_callers_process_is_left_alone_even_by_a_plugin(tmp_path, digits):
     )
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
     assert "epoch 10/10" in result.stderr
+
+
+@pytest.mark.parametrize("name", [*cbam_cli.__all__, "Run.predict", "Run.predictions", "Run.show"])
+def test_a_notebook_can_read_each_signature(name):
+    member = operator.attrgetter(name)(cbam_cli)
+    assert inspect.signature(member.__init__ if inspect.isclass(member) else member).parameters

@@ -17,7 +17,7 @@ from cbam_cli.metrics.tally import log_probabilities
 from cbam_cli.models.building import build_model
 from cbam_cli.plugins import BLOCKS
 from cbam_cli.training.epoch_plan import plan_epoch
-from cbam_cli.training.fast import flags, gradients, winograd, xla_layout
+from cbam_cli.training.fast import flags, gradients, winograd
 from cbam_cli.training.fast.batch_last import BATCH_LAST
 from cbam_cli.training.fast.convolutions import Plan, fast_convolutions
 from cbam_cli.training.fast.threads import one_ahead
@@ -126,9 +126,7 @@ def fast_and_stock(operation, layer, x):
 @pytest.mark.parametrize("pool", ["max", "mean"])
 @pytest.mark.parametrize("axes", ["positions", "channels"])
 @pytest.mark.parametrize("shape", [(3, 5, 7, 4), (3, 33, 2, 33)], ids=["in slices", "too long to slice"])
-@pytest.mark.parametrize("keeps_barriers", [True, False])
-def test_pooling_matches_stock_with_ties(pool, axes, shape, keeps_barriers, monkeypatch):
-    monkeypatch.setattr(xla_layout, "KEEPS_BARRIERS", keeps_barriers)
+def test_pooling_matches_stock_with_ties(pool, axes, shape):
     x = RANDOM.integers(3, size=shape).astype("float32")  # nearly every maximum is tied
 
     def gated(layout, features):
@@ -378,10 +376,9 @@ def test_what_the_fast_path_cannot_do_takes_the_ordinary_one(stem, block, is_fas
     np.testing.assert_allclose(Inference(network).logits(pixels), model(pixels / np.float32(255)), atol=1e-5)
 
 
-@pytest.mark.parametrize(("release", "setting"), [("2.20.0", "0"), ("2.21.1", "0"), ("2.22.1", "1")])
-def test_onednn_is_off_where_it_corrupts_memory(monkeypatch, release, setting):
-    monkeypatch.setattr(flags.os, "environ", {})
+@pytest.mark.parametrize(("given", "setting"), [({}, "1"), ({"TF_ENABLE_ONEDNN_OPTS": "0"}, "0")])
+def test_onednn_is_on_unless_the_user_has_turned_it_off(monkeypatch, given, setting):
+    monkeypatch.setattr(flags.os, "environ", dict(given))
     monkeypatch.setattr(flags.platform, "machine", lambda: "x86_64")
-    monkeypatch.setattr(flags, "RELEASE", release)
     flags.set_flags()
     assert os.environ["TF_ENABLE_ONEDNN_OPTS"] == setting

@@ -14,7 +14,7 @@ from cbam_cli.training.fast.halved_layout import Halved
 from cbam_cli.training.network import Network
 from tests.training.test_fast import value_and_gradients
 
-needs_halves = pytest.mark.skipif(not halves.can_keep_halves(), reason="needs TensorFlow 2.22 with oneDNN")
+needs_halves = pytest.mark.skipif(not halves.can_keep_halves(), reason="needs oneDNN on x86")
 
 
 @pytest.fixture(autouse=True)

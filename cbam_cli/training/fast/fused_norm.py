@@ -20,7 +20,7 @@ def fuse_batch_norms(model: keras.Model) -> None:
 
 def _is_ordinary(layer: keras.layers.BatchNormalization) -> bool:
     on_channels = len(layer.input.shape) == 4 and layer.axis in (-1, 3) and layer.compute_dtype == "float32"
-    is_plain = layer.scale and layer.center and not layer.get_config().get("renorm")
+    is_plain = layer.scale and layer.center and not layer.renorm
     return bool(on_channels and is_plain)
 
 

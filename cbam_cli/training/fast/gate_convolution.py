@@ -18,10 +18,10 @@ def shifted(kernel: Tensor, features: Tensor) -> Tensor:
         shifts = _shifts(upstream, size)[::-1]
         windows = tf.reshape(tf.concat(shifts, axis=0), [size * size, -1])
         by_kernel = tf.matmul(windows, tf.reshape(features, [channels, -1]), transpose_b=True)
-        by_features = optimization_barrier(tf.add_n([*map(tf.multiply, taps, shifts)]))
+        by_features = optimization_barrier(tf.add_n([*map(tf.multiply, taps, shifts, strict=True)]))
         return tf.reshape(by_kernel, kernel.shape), by_features
 
-    by_channel = tf.add_n([*map(tf.multiply, taps, _shifts(features, size))])
+    by_channel = tf.add_n([*map(tf.multiply, taps, _shifts(features, size), strict=True)])
     return tf.add_n(tf.split(by_channel, channels)), gradients
 
 

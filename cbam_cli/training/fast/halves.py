@@ -19,8 +19,8 @@ BY_IMAGE = (keras.layers.ReLU, keras.layers.Add, keras.layers.ZeroPadding2D, ker
 
 
 def can_keep_halves() -> bool:
-    """The loops need XLA's barriers, and `winograd_rows` the gradients of a grouped convolution."""
-    return flags.KEEPS_BARRIERS and flags.is_x86() and has_onednn()
+    """`winograd_rows` needs the gradients of a grouped convolution."""
+    return flags.is_x86() and has_onednn()
 
 
 def joined(halves: Sequence[Tensor]) -> Tensor:
@@ -42,7 +42,7 @@ def halves_of(features: Tensor) -> Sequence[Tensor]:
 def by_halves(function: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
     """For a function that treats each image alone. If any input is in halves, so is the output."""
     if any(map(is_halved, inputs)) and len({each.shape[0] for each in inputs}) == 1:
-        return joined([*map(function, *map(halves_of, inputs))])
+        return joined([*map(function, *map(halves_of, inputs), strict=True)])
     return function(*inputs)
 
 

@@ -56,7 +56,7 @@ def _windows(shifts: list[Tensor]) -> Tensor:
 def _unrolled(taps: Tensor, shifts: list[Tensor]) -> Tensor:
     *weights, bias = tf.unstack(tf.reshape(taps, [*taps.shape, 1, 1, 1]))
     maps = [channel for shift in shifts for channel in tf.unstack(shift)]
-    return optimization_barrier(tf.nn.relu(tf.add_n([*map(tf.multiply, weights, maps)]) + bias))
+    return optimization_barrier(tf.nn.relu(tf.add_n([*map(tf.multiply, weights, maps, strict=True)]) + bias))
 
 
 def _by_taps(windows: Tensor, upstream: Tensor) -> Tensor:
@@ -79,7 +79,7 @@ def head(kernel: Tensor, features: Tensor) -> Tensor:
     def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
         upstream = row_major(upstream)
         if unrolls(kernel.shape[0]):
-            terms = map(tf.multiply, tf.unstack(tf.expand_dims(kernel, 2)), tf.unstack(upstream))
+            terms = map(tf.multiply, tf.unstack(tf.expand_dims(kernel, 2)), tf.unstack(upstream), strict=True)
             by_features = optimization_barrier(tf.add_n([*terms]))
         else:
             by_features = transposed(kernel) @ upstream

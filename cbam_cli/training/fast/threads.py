@@ -3,15 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar
 
 import tensorflow as tf
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
-
-def side_by_side(
+def side_by_side[Item, Answer](
     function: Callable[[Item], Answer], items: Sequence[Item], is_traced: bool = False
 ) -> Iterator[Answer]:
     """In order. A call that may trace is made alone, and few answers wait at a time."""
@@ -23,7 +19,7 @@ def side_by_side(
             yield from pool.map(function, items[start : start + 4 * threads])
 
 
-def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+def one_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Makes the next item on another thread, while the caller works on this one. No item is None."""
     fetch = partial(next, items, None)
     with ThreadPoolExecutor(1) as pool:

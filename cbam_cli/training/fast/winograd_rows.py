@@ -89,7 +89,7 @@ def _to_rows(values: Tensor, side: int, kind: str, shape: tf.TensorShape) -> Ten
 
 
 def _combined(weights: NDArray[np.floating], terms: Sequence[Tensor]) -> Tensor:
-    return optimization_barrier(tf.add_n([*map(tf.multiply, weights.astype(np.float32), terms)]))
+    return optimization_barrier(tf.add_n([*map(tf.multiply, weights.astype(np.float32), terms, strict=True)]))
 
 
 def _of_neighbour(by_tile: Tensor, offset: int) -> Tensor:

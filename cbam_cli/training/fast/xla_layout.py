@@ -8,7 +8,6 @@ import tensorflow as tf
 
 from cbam_cli.layers.layout import Axes, Layout, Tensor
 from cbam_cli.models.private import optimization_barrier
-from cbam_cli.training.fast.flags import KEEPS_BARRIERS
 
 Operation = Callable[..., Tensor]
 # How each reduces a list of tensors, and the axes of one.
@@ -19,7 +18,7 @@ MOST_TERMS_TO_UNROLL = 28  # a 3×3 kernel on three colours, and its bias
 
 def unrolls(terms: int) -> bool:
     """Whether to write a sum of products out in one loop, rather than leave it to a matrix product."""
-    return KEEPS_BARRIERS and terms <= MOST_TERMS_TO_UNROLL
+    return terms <= MOST_TERMS_TO_UNROLL
 
 
 @tf.custom_gradient
@@ -88,7 +87,5 @@ class XlaLayout(Layout):
         slices = [
             tf.split(each, count, axes[0]) if each.shape[axes[0]] > 1 else [each] * count for each in operands
         ]
-        joined = optimization_barrier(join([*map(term, *slices)]))
-        if not KEEPS_BARRIERS:  # slices of slices would become one huge loop
-            return finish(joined, axes[1:], keepdims=True)
+        joined = optimization_barrier(join([*map(term, *slices, strict=True)]))
         return self._reduced(kind, tuple(axes[1:]), lambda x: x, joined)
