@@ -19,15 +19,20 @@ def grad_cam(model: keras.Model, images: Pixels, classes: Integers) -> GateMap:
     """For each image and its class, on the last map of features with positions. Each peaks at 1, or is 0."""
     features = _last_map(model)
     probe = keras.Model(model.input, [features, without_softmax(model).output])
-    size, maps = max(1, images_at_a_time(model, 128) // 4), []  # the tape holds every layer's map
-    for start in range(0, len(images), size):
-        inputs = tf.constant(images[start : start + size] / np.float32(255))
-        with tf.GradientTape() as tape:
-            tape.watch(inputs)  # or it would not record frozen layers
-            activations, logits = probe(inputs, training=False)
-            scores = tf.gather(logits, classes[start : start + size], batch_dims=1)
-        importance = tape.gradient(scores, activations).numpy().mean(axis=(1, 2), keepdims=True)
-        maps.append(np.maximum((importance * activations.numpy()).sum(axis=3), 0))
+
+    # A tape would go back through all layers, where oneDNN's gradient of a 1×1 kernel can corrupt memory.
+    @tf.function(autograph=False)
+    def evidence(inputs: Tensor, classes: Tensor) -> Tensor:
+        activations, logits = probe(inputs, training=False)
+        [gradient] = tf.gradients(tf.gather(logits, classes, batch_dims=1), activations)
+        importance = tf.reduce_mean(gradient, axis=(1, 2), keepdims=True)
+        return tf.nn.relu(tf.reduce_sum(importance * activations, axis=3))
+
+    size = images_at_a_time(model, 128)
+    maps = [
+        evidence(images[start : start + size] / np.float32(255), classes[start : start + size])
+        for start in range(0, len(images), size)
+    ]
     values = np.concatenate(maps)
     peaks = values.max(axis=(1, 2), keepdims=True)
     return GateMap("Grad-CAM", values / np.where(peaks, peaks, 1), grid_of(model, features))

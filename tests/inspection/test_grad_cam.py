@@ -1,5 +1,6 @@
 import keras
 import numpy as np
+import tensorflow as tf
 
 from cbam_cli.inspection.grad_cam import grad_cam
 from tests.models.built import built
@@ -23,3 +24,17 @@ def test_with_a_flat_head_each_channel_weighs_its_mean_gradient(mnist):
     np.testing.assert_allclose(
         grad_cam(model, images, np.array([7])).values, direct / direct.max(), atol=1e-4
     )
+
+
+def test_nothing_before_the_last_map_is_differentiated(mnist):
+    differentiated = []
+
+    @tf.custom_gradient
+    def watched(values):
+        return values, lambda upstream: differentiated.append(values) or upstream
+
+    images = keras.Input((28, 28, 1))
+    features = keras.layers.Conv2D(4, 1, 2)(keras.layers.Lambda(watched, lambda shape: shape)(images))
+    model = keras.Model(images, keras.layers.Dense(10, name="head")(keras.layers.Flatten()(features)))
+    assert grad_cam(model, mnist.test.images[:2], mnist.test.labels[:2]).values.shape == (2, 14, 14)
+    assert not differentiated
