@@ -37,6 +37,11 @@ def has_bfloat16() -> bool:
     return bool(re.search(r"bf16\b", _cpu_details()))
 
 
+def vector_floats() -> int:
+    """How many one instruction takes: 16 with AVX-512, and otherwise taken to be AVX2's 8."""
+    return 16 if "avx512f" in _cpu_details() else 8
+
+
 def nvidia_cards() -> list[str]:
     """The cards that NVIDIA's driver reports, whether or not TensorFlow can use them."""
     if not shutil.which("nvidia-smi"):

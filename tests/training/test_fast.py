@@ -233,7 +233,7 @@ def test_winograds_convolution_has_the_stock_value_and_gradients(side, shape):
         (7, 128, (3, 3), (1, 1), {"MatMul"}),
         (7, 128, (3, 2), (2, 3), {"MatMul"}),
         (7, 128, (1, 1), (2, 2), {"MatMul"}),
-        (6, 32, (3, 3), (2, 2), {"MatMul", "Pad"}),
+        (6, 32, (3, 3), (2, 2), {"MatMul"}),
         (4, 5, (2, 3), (1, 2), {"Pad"}),  # columns in pairs
         (7, 16, (3, 3), (2, 2), {"Conv2DBackpropFilter"}),  # one would be left over
     ],

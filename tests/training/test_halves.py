@@ -1,5 +1,7 @@
 """A batch that goes through a network in halves, against stock Keras."""
 
+import itertools
+
 import keras
 import numpy as np
 import pytest
@@ -9,7 +11,8 @@ from keras import layers
 from cbam_cli.layers import CBAM, SpatialAttention
 from cbam_cli.layers.layout import CHANNELS_LAST
 from cbam_cli.plugins import BLOCKS
-from cbam_cli.training.fast import convolutions, first_layer, halves, loops, winograd_rows
+from cbam_cli.system import machine
+from cbam_cli.training.fast import convolutions, first_layer, halves, loops, winograd_rows, winograd_tiles
 from cbam_cli.training.fast.halved_layout import Halved
 from cbam_cli.training.network import Network
 from tests.training.test_fast import value_and_gradients
@@ -21,6 +24,7 @@ needs_halves = pytest.mark.skipif(not halves.can_keep_halves(), reason="needs on
 def halve_small_maps(monkeypatch):
     monkeypatch.setattr(convolutions, "FEWEST_VALUES_TO_HALVE", 0)
     monkeypatch.setattr(convolutions, "FEWEST_VALUES_TO_KEEP_HALVED", 0)
+    monkeypatch.setattr(winograd_tiles, "FEWEST_TILES", 0)
 
 
 def normal(*shape):
@@ -107,8 +111,9 @@ def traced_step(network, precision="float32"):
 
 
 @needs_halves
-@pytest.mark.parametrize("body", BODIES)
-def test_a_step_has_the_stock_value_gradients_and_statistics(body):
+@pytest.mark.parametrize(("body", "vector"), [*zip(BODIES, itertools.cycle([8, 16]))])
+def test_a_step_has_the_stock_value_gradients_and_statistics(body, vector, monkeypatch):
+    monkeypatch.setattr(machine, "vector_floats", lambda: vector)  # so that any processor tries both methods
     ours, stock = random_model(BODIES[body]), random_model(BODIES[body])
     stock.set_weights(ours.get_weights())
     with tf.GradientTape() as tape:
@@ -144,14 +149,15 @@ def test_a_diverged_map_is_not_hidden_by_the_fused_relu(body):
 @pytest.mark.parametrize(
     ("height", "side", "channels"), [(4, 4, 32), (9, 5, 48), (17, 6, 16), (7, 7, 64), (20, 7, 16)]
 )
-def test_winograds_rows_have_the_stock_value_and_gradients(height, side, channels):
-    x, kernel = normal(3, height, 5, channels), normal(3, 3, channels, 32)
-    assert winograd_rows.best_side(x.shape, 32) == side
+@pytest.mark.parametrize("method", [winograd_rows, winograd_tiles], ids=["rows", "tiles"])
+def test_winograds_loops_have_the_stock_value_and_gradients(method, height, side, channels):
+    x, kernel = normal(3, height, side + 1, channels), normal(3, 3, channels, 32)
+    assert method.best_side(x.shape, 32) == side
     kernel = tf.Variable(kernel)
 
     @tf.function(autograph=False)
     def ours():
-        return value_and_gradients(lambda x: winograd_rows.convolve([x], kernel, side)[0], x, [kernel])
+        return value_and_gradients(lambda x: method.convolve([x], kernel, side)[0], x, [kernel])
 
     assert_close(ours(), value_and_gradients(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), x, [kernel]), 2e-5)
 

@@ -12,7 +12,8 @@ import tensorflow as tf
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.building import BLOCK_NAME
 from cbam_cli.models.starting_weights import named_layers
-from cbam_cli.training.fast import first_layer, gradients, winograd, winograd_rows
+from cbam_cli.system import machine
+from cbam_cli.training.fast import first_layer, gradients, winograd, winograd_rows, winograd_tiles
 from cbam_cli.training.fast.halves import halves_kept, halves_of, joined
 from cbam_cli.training.fast.low_precision import without_casts
 
@@ -72,8 +73,9 @@ def _products(
     """One for each part of the inputs, or one for the whole."""
     is_3x3 = (layer.kernel_size, layer.strides, layer.padding) == ((3, 3), (1, 1), "same")
     if plan.on_cpu and is_3x3 and plan.precision == "float32":
-        if plan.keeps_halves and (side := winograd_rows.best_side(inputs.shape, layer.filters)):
-            return winograd_rows.convolve(parts, layer.kernel, side)
+        in_loops = winograd_rows if machine.vector_floats() == WIDEST_VECTOR else winograd_tiles
+        if plan.keeps_halves and (side := in_loops.best_side(inputs.shape, layer.filters)):
+            return list(in_loops.convolve(parts, layer.kernel, side))
         if side := winograd.best_side(inputs.shape, layer.filters):
             return [winograd.convolve(inputs, layer.kernel, side)]
     kernel = tf.cast(layer.kernel, plan.precision)

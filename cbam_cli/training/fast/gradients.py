@@ -7,9 +7,10 @@ import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cbam_cli.layers.layout import Tensor
+from cbam_cli.system import machine
 
 Strides = tuple[int, int]
-MOST_CHANNELS_TO_PAIR = 32  # with more, the multiplications by 0 take what pairing saves
+MOST_VECTORS_TO_PAIR = 2  # of channels; with more, the multiplications by 0 take what pairing saves
 
 
 def conv2d(
@@ -36,7 +37,8 @@ def by_input(
 ) -> Tensor:
     """oneDNN is slow to stride along a row of few channels. So each pair of columns is taken for one."""
     shape = batch, height, width, channels = inputs.shape
-    if (kernel.shape[1], strides[1], width % 2) == (3, 2, 0) and channels <= MOST_CHANNELS_TO_PAIR:
+    is_narrow = channels <= MOST_VECTORS_TO_PAIR * machine.vector_floats()
+    if is_narrow and (kernel.shape[1], strides[1], width % 2) == (3, 2, 0):
         shape, strides = (batch, height, width // 2, 2 * channels), (strides[0], 1)
         padded = tf.pad(kernel, [[0, 0], [0, 1], [0, 0], [0, 0]])
         kernel = tf.reshape(padded, [kernel.shape[0], 2, 2 * channels, -1])
