@@ -54,8 +54,9 @@ def convolve(parts: Sequence[Tensor], kernel: Tensor, rows: int) -> list[Tensor]
 def _to_points(maps: Tensor, rows: int, kind: str) -> Tensor:
     """As (point, tile, channel)."""
     # The barrier stops an inlined map from being computed again for each point.
-    down = evaluated(optimization_barrier(maps), 1, rows, kind, points_axis=0)
-    across = evaluated(down, 3, COLUMNS, kind, points_axis=1)
+    down = evaluated(optimization_barrier(maps), 1, rows, kind, points_axis=2)
+    # Written with the points outermost, it would have read the whole map once for each.
+    across = evaluated(tf.transpose(down, [2, 0, 1, 3, 4]), 3, COLUMNS, kind, points_axis=1)
     return tf.reshape(across, [(rows + 2) * (COLUMNS + 2), -1, maps.shape[3]])
 
 
