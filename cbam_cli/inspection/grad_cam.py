@@ -28,10 +28,11 @@ def grad_cam(model: keras.Model, images: Pixels, classes: Integers) -> GateMap:
         importance = tf.reduce_mean(gradient, axis=(1, 2), keepdims=True)
         return tf.nn.relu(tf.reduce_sum(importance * activations, axis=3))
 
-    size = images_at_a_time(model, 128)
+    # Split evenly, since oneDNN can be very slow with a lone image at the end.
+    count = max(1, len(images) // max(2, images_at_a_time(model, 128)))
     maps = [
-        evidence(images[start : start + size] / np.float32(255), classes[start : start + size])
-        for start in range(0, len(images), size)
+        evidence(images[rows] / np.float32(255), classes[rows])
+        for rows in np.array_split(np.arange(len(images)), count)
     ]
     values = np.concatenate(maps)
     peaks = values.max(axis=(1, 2), keepdims=True)

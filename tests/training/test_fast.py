@@ -281,6 +281,22 @@ def test_each_way_to_convolve_matches_stock(make, operation):
     assert operation in {each.type for each in fast.get_concrete_function(x).graph.get_operations()}
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_onednn_never_gets_a_lone_image(count):
+    inputs, x = keras.Input((48, 48, 16)), tf.constant(RANDOM.normal(size=(count, 48, 48, 16)), "float32")
+    model = keras.Model(inputs, keras.layers.Conv2D(4, 3, 2)(inputs))
+
+    @tf.function(autograph=False)
+    def fast(x):
+        with fast_convolutions(model, Plan(on_cpu=True, training=True)):
+            return value_and_gradients(model, x, model.weights)
+
+    for found, expected in zip(fast(x), value_and_gradients(model, x, model.weights), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
+    operations = fast.get_concrete_function(x).graph.get_operations()
+    assert min(each.inputs[0].shape[0] for each in operations if each.type == "Conv2D") > 1
+
+
 def test_bfloat16_rounds_the_convolutions_and_nothing_else():
     inputs, x = keras.Input((8, 7, 4)), tf.constant(RANDOM.normal(size=(2, 8, 7, 4)), "float32")
     model = keras.Model(inputs, keras.layers.Conv2D(4, 3, use_bias=False)(inputs))

@@ -55,7 +55,7 @@ def _convolved(layer: keras.layers.Layer, plan: Plan, inputs: Tensor) -> Tensor:
     stock = partial(type(layer).call, layer)
     if not inputs.shape.is_fully_defined():  # as a plug-in's may be
         return stock(tf.cast(inputs, "float32"))
-    values, has_several = inputs.shape.num_elements(), inputs.shape[0] > 1
+    values, has_several = inputs.shape.num_elements(), inputs.shape[0] >= 4  # two for each half
     is_worth_halving = plan.on_cpu and plan.training and has_several and values >= FEWEST_VALUES_TO_HALVE
     parts = halves_of(inputs) if is_worth_halving else [inputs]
     is_large = math.prod(layer.compute_output_shape(inputs.shape)) >= FEWEST_VALUES_TO_KEEP_HALVED
@@ -100,6 +100,8 @@ def direct(
     padding: str,
     conv2d: Callable[..., Tensor] = tf.nn.conv2d,
 ) -> Tensor:
+    if inputs.shape[0] == 1:  # under AVX2, oneDNN takes hundreds of times as long over a lone image
+        return direct(tf.concat([inputs, inputs], axis=0), kernel, strides, padding, conv2d)[:1]
     sides, windows = inputs.shape[1:3], kernel.shape[:2]
     # oneDNN 3.14 overruns a buffer in the gradient of a strided 1×1 kernel, if a vector is part full.
     if windows == (1, 1) and inputs.shape[3] % WIDEST_VECTOR:

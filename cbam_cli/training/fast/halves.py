@@ -19,7 +19,7 @@ BY_IMAGE = (keras.layers.ReLU, keras.layers.Add, keras.layers.ZeroPadding2D, ker
 
 
 def can_keep_halves() -> bool:
-    """`winograd_rows` needs the gradients of a grouped convolution."""
+    """The loops were tuned on x86, and `winograd_rows` needs oneDNN's gradients of a grouped convolution."""
     return flags.is_x86() and has_onednn()
 
 
