@@ -268,23 +268,19 @@ def test_a_convolutions_gradients_are_the_stock_ones(width, channels, size, stri
     ],
 )
 def test_each_way_to_convolve_matches_stock(make, operation):
-    inputs, x = keras.Input((8, 7, 128)), tf.constant(RANDOM.normal(size=(33, 8, 7, 128)), "float32")
-    model = keras.Model(inputs, make()(inputs))
-
-    @tf.function(autograph=False)
-    def fast(x):
-        with fast_convolutions(model, Plan(on_cpu=True, training=True)):
-            return value_and_gradients(model, x, model.weights)
-
-    for found, expected in zip(fast(x), value_and_gradients(model, x, model.weights), strict=True):
-        np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
-    assert operation in {each.type for each in fast.get_concrete_function(x).graph.get_operations()}
+    assert operation in {each.type for each in checked_operations(make(), (33, 8, 7, 128))}
 
 
 @pytest.mark.parametrize("count", [1, 3])
 def test_onednn_never_gets_a_lone_image(count):
-    inputs, x = keras.Input((48, 48, 16)), tf.constant(RANDOM.normal(size=(count, 48, 48, 16)), "float32")
-    model = keras.Model(inputs, keras.layers.Conv2D(4, 3, 2)(inputs))
+    operations = checked_operations(keras.layers.Conv2D(4, 3, 2), (count, 48, 48, 16))
+    assert min(each.inputs[0].shape[0] for each in operations if each.type == "Conv2D") > 1
+
+
+def checked_operations(layer, shape):
+    """Those of a training step, once its value and gradients have matched the stock layer's."""
+    inputs, x = keras.Input(shape[1:]), tf.constant(RANDOM.normal(size=shape), "float32")
+    model = keras.Model(inputs, layer(inputs))
 
     @tf.function(autograph=False)
     def fast(x):
@@ -293,8 +289,7 @@ def test_onednn_never_gets_a_lone_image(count):
 
     for found, expected in zip(fast(x), value_and_gradients(model, x, model.weights), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
-    operations = fast.get_concrete_function(x).graph.get_operations()
-    assert min(each.inputs[0].shape[0] for each in operations if each.type == "Conv2D") > 1
+    return fast.get_concrete_function(x).graph.get_operations()
 
 
 def test_bfloat16_rounds_the_convolutions_and_nothing_else():
