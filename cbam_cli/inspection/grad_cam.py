@@ -3,6 +3,8 @@
 https://arxiv.org/abs/1610.02391
 """
 
+import math
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -29,7 +31,7 @@ def grad_cam(model: keras.Model, images: Pixels, classes: Integers) -> GateMap:
         return tf.nn.relu(tf.reduce_sum(importance * activations, axis=3))
 
     # Split evenly, since oneDNN can be very slow with a lone image at the end.
-    count = max(1, len(images) // max(2, images_at_a_time(model, 128)))
+    count = math.ceil(len(images) / max(3, images_at_a_time(model, 128)))
     maps = [
         evidence(images[rows] / np.float32(255), classes[rows])
         for rows in np.array_split(np.arange(len(images)), count)

@@ -8,12 +8,14 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
 
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
+AVX2_FLOATS, AVX512_FLOATS = 8, 16  # in a vector
 
 
 def usable_cores() -> int:
@@ -38,8 +40,8 @@ def has_bfloat16() -> bool:
 
 
 def vector_floats() -> int:
-    """How many one instruction takes: 16 with AVX-512, and otherwise taken to be AVX2's 8."""
-    return 16 if "avx512f" in _cpu_details() else 8
+    """How many one instruction takes. Any processor without AVX-512 is taken to have AVX2."""
+    return AVX512_FLOATS if "avx512f" in _cpu_details() else AVX2_FLOATS
 
 
 def nvidia_cards() -> list[str]:
@@ -51,6 +53,7 @@ def nvidia_cards() -> list[str]:
     return answer.stdout.splitlines() if answer.returncode == 0 else []
 
 
+@cache
 def _cpu_details() -> str:
     details = Path("/proc/cpuinfo")
     return details.read_text() if details.exists() else ""

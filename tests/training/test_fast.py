@@ -16,6 +16,7 @@ from cbam_cli.layers.layout import CHANNELS_LAST
 from cbam_cli.metrics.tally import log_probabilities
 from cbam_cli.models.building import build_model
 from cbam_cli.plugins import BLOCKS
+from cbam_cli.system import machine
 from cbam_cli.training.epoch_plan import plan_epoch
 from cbam_cli.training.fast import flags, gradients, winograd
 from cbam_cli.training.fast.batch_last import BATCH_LAST
@@ -249,6 +250,14 @@ def test_a_convolutions_gradients_are_the_stock_ones(width, channels, size, stri
     for found, expected in zip(ours(), results(tf.nn.conv2d), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
     assert operations <= {each.type for each in ours.graph.get_operations()}
+
+
+@pytest.mark.parametrize(("channels", "taken_as"), [(16, 32), (17, 17)])
+def test_only_narrow_columns_are_paired(channels, taken_as, monkeypatch):
+    monkeypatch.setattr(machine, "vector_floats", lambda: machine.AVX2_FLOATS)
+    operations = checked_operations(keras.layers.Conv2D(4, 3, 2, padding="same"), (2, 4, 4, channels))
+    [gradient] = [each for each in operations if each.type == "Conv2DBackpropInput"]
+    assert gradient.outputs[0].shape[3] == taken_as
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """A batch that goes through a network in halves, against stock Keras."""
 
-import itertools
+from unittest.mock import Mock
 
 import keras
 import numpy as np
@@ -12,7 +12,15 @@ from cbam_cli.layers import CBAM, SpatialAttention
 from cbam_cli.layers.layout import CHANNELS_LAST
 from cbam_cli.plugins import BLOCKS
 from cbam_cli.system import machine
-from cbam_cli.training.fast import convolutions, first_layer, halves, loops, winograd_rows, winograd_tiles
+from cbam_cli.training.fast import (
+    convolutions,
+    first_layer,
+    halved_norm,
+    halves,
+    loops,
+    winograd_rows,
+    winograd_tiles,
+)
 from cbam_cli.training.fast.halved_layout import Halved
 from cbam_cli.training.network import Network
 from tests.training.test_fast import value_and_gradients
@@ -111,9 +119,11 @@ def traced_step(network, precision="float32"):
 
 
 @needs_halves
-@pytest.mark.parametrize(("body", "vector"), [*zip(BODIES, itertools.cycle([8, 16]))])
+@pytest.mark.parametrize("vector", [machine.AVX2_FLOATS, machine.AVX512_FLOATS])
+@pytest.mark.parametrize("body", BODIES)
 def test_a_step_has_the_stock_value_gradients_and_statistics(body, vector, monkeypatch):
     monkeypatch.setattr(machine, "vector_floats", lambda: vector)  # so that any processor tries both methods
+    monkeypatch.setattr(halved_norm, "normalised", Mock(wraps=halved_norm.normalised))
     ours, stock = random_model(BODIES[body]), random_model(BODIES[body])
     stock.set_weights(ours.get_weights())
     with tf.GradientTape() as tape:
@@ -122,7 +132,7 @@ def test_a_step_has_the_stock_value_gradients_and_statistics(body, vector, monke
     step = traced_step(Network(ours))
     assert_close(step(), [logits, *tape.gradient(total, stock.trainable_weights)], 1e-4)
     assert_close(ours.get_weights(), stock.get_weights())
-    assert any("_launch" in each.signature.name for each in step.graph.as_graph_def().library.function)
+    halved_norm.normalised.assert_called()
 
 
 @needs_halves

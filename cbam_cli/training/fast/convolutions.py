@@ -18,7 +18,6 @@ from cbam_cli.training.fast.halves import halves_kept, halves_of, joined
 from cbam_cli.training.fast.low_precision import without_casts
 
 KINDS = (keras.layers.Conv2D, keras.layers.DepthwiseConv2D)
-WIDEST_VECTOR = 16  # floats
 FEWEST_VALUES_TO_HALVE = 2**15  # of an input; below that, waking a second core takes as long
 FEWEST_VALUES_TO_KEEP_HALVED = 2**17  # of an output; below that, calling XLA takes what it saves
 
@@ -73,9 +72,11 @@ def _products(
     """One for each part of the inputs, or one for the whole."""
     is_3x3 = (layer.kernel_size, layer.strides, layer.padding) == ((3, 3), (1, 1), "same")
     if plan.on_cpu and is_3x3 and plan.precision == "float32":
-        in_loops = winograd_rows if machine.vector_floats() == WIDEST_VECTOR else winograd_tiles
-        if plan.keeps_halves and (side := in_loops.best_side(inputs.shape, layer.filters)):
-            return list(in_loops.convolve(parts, layer.kernel, side))
+        if plan.keeps_halves and machine.vector_floats() == machine.AVX512_FLOATS:
+            if rows := winograd_rows.best_side(inputs.shape, layer.filters):
+                return winograd_rows.convolve(parts, layer.kernel, rows)
+        elif plan.keeps_halves and (rows := winograd_tiles.best_side(inputs.shape, layer.filters)):
+            return winograd_tiles.convolve(parts, layer.kernel, rows)
         if side := winograd.best_side(inputs.shape, layer.filters):
             return [winograd.convolve(inputs, layer.kernel, side)]
     kernel = tf.cast(layer.kernel, plan.precision)
@@ -104,7 +105,7 @@ def direct(
         return direct(tf.concat([inputs, inputs], axis=0), kernel, strides, padding, conv2d)[:1]
     sides, windows = inputs.shape[1:3], kernel.shape[:2]
     # oneDNN 3.14 overruns a buffer in the gradient of a strided 1×1 kernel, if a vector is part full.
-    if windows == (1, 1) and inputs.shape[3] % WIDEST_VECTOR:
+    if windows == (1, 1) and inputs.shape[3] % machine.AVX512_FLOATS:
         return conv2d(inputs[:, :: strides[0], :: strides[1]], kernel, (1, 1), "VALID")
     if padding == "valid" or (sides[0] >= windows[0] and sides[1] >= windows[1]):
         return conv2d(inputs, kernel, strides, padding.upper())

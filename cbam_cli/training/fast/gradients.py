@@ -1,7 +1,5 @@
 """A convolution's two gradients on a CPU, each by the quickest way for its shapes, which must be known."""
 
-from collections.abc import Callable
-
 import numpy as np
 import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,13 +11,7 @@ Strides = tuple[int, int]
 MOST_VECTORS_TO_PAIR = 2  # of channels; with more, the multiplications by 0 take what pairing saves
 
 
-def conv2d(
-    inputs: Tensor,
-    kernel: Tensor,
-    strides: Strides,
-    padding: str,
-    forward: Callable[..., Tensor] = tf.nn.conv2d,
-) -> Tensor:
+def conv2d(inputs: Tensor, kernel: Tensor, strides: Strides, padding: str) -> Tensor:
     """As `tf.nn.conv2d`."""
 
     @tf.custom_gradient
@@ -27,7 +19,7 @@ def conv2d(
         def gradients(upstream: Tensor) -> list[Tensor]:
             return [by(inputs, kernel, upstream, strides, padding) for by in (by_input, by_kernel)]
 
-        return forward(inputs, kernel, strides, padding), gradients
+        return tf.nn.conv2d(inputs, kernel, strides, padding), gradients
 
     return convolved(inputs, tf.convert_to_tensor(kernel))
 

@@ -11,7 +11,7 @@ from cbam_cli.training.fast.convolutions import direct
 from cbam_cli.training.fast.halves import by_halves, halves_of, is_halved, joined
 from cbam_cli.training.fast.loops import compiled, deferred, inlined, kept, total
 from cbam_cli.training.fast.low_precision import as_stored, widened
-from cbam_cli.training.fast.xla_layout import XlaLayout
+from cbam_cli.training.fast.xla_layout import XlaLayout, broadcast_axes
 
 
 def _pools(features: Tensor, axis: Axes, with_max: bool) -> list[Tensor]:
@@ -59,9 +59,7 @@ def _scaled(half: Tensor, gate: Tensor) -> Tensor:
 
 @compiled
 def _by_gate(half: Tensor, gate: Tensor, upstream: Tensor) -> Tensor:
-    return total(
-        half * upstream, [axis for axis, length in enumerate(half.shape) if gate.shape[axis] != length]
-    )
+    return total(half * upstream, broadcast_axes(gate, half))
 
 
 class Halved(Layout):

@@ -21,7 +21,7 @@ SIDES = (2, 3, 4)  # of a tile; larger ones lose digits
 # Measured against a large matrix product: the transforms wait for memory.
 TILE_COST, KERNEL_COST = 1.7, 4
 PART_VALUES = 2**20  # a part's windows stay in the processor's cache
-FEWEST_TILES = 128  # in a part, or its matrix products are too thin
+PART_TILES = 128  # at least, or its matrix products are too thin
 
 
 class Transforms(NamedTuple):
@@ -49,7 +49,7 @@ def convolve(inputs: Tensor, kernel: Tensor, side: int) -> Tensor:
     """With stride 1 and `same` padding. The work falls into fixed shares, which cores can take at once."""
     batch, height, width, channels = inputs.shape
     tiles = batch * math.ceil(height / side) * math.ceil(width / side)
-    wanted = min(tiles // FEWEST_TILES, max(2, tiles * (side + 2) ** 2 * channels // PART_VALUES), 16)
+    wanted = min(tiles // PART_TILES, max(2, tiles * (side + 2) ** 2 * channels // PART_VALUES), 16)
     parts = max(count for count in range(1, max(1, wanted) + 1) if batch % count == 0)
     tiling = _Tiling(batch // parts, height, width, side)
     # Too few tiles to share out mean a large kernel, and then the points are shared out.

@@ -10,18 +10,18 @@ import tensorflow as tf
 
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.private import optimization_barrier
+from cbam_cli.system.machine import AVX2_FLOATS
 from cbam_cli.training.fast.loops import compiled, deferred
 from cbam_cli.training.fast.winograd_axis import evaluated, even_side, restored
 
 COLUMNS = 4  # of a tile; more would lose digits
 FEWEST_TILES = 128  # with fewer, the kernel's transform takes what they save
-VECTOR = 8  # floats
 
 
 def best_side(shape: Sequence[int], filters: int) -> int | None:
     """The tiles' number of rows for an input of this shape, or None if another way is about as quick."""
     batch, height, width, channels = shape
-    fills_vectors = all(each > VECTOR and each % VECTOR == 0 for each in (channels, filters))
+    fills_vectors = all(each > AVX2_FLOATS and each % AVX2_FLOATS == 0 for each in (channels, filters))
     if not fills_vectors or not (rows := even_side(height)):
         return None
     return rows if batch * math.ceil(height / rows) * math.ceil(width / COLUMNS) >= FEWEST_TILES else None

@@ -38,6 +38,10 @@ def transposed(matrix: Tensor) -> Tensor:
     return tf.squeeze(row_major(spaced), 1)
 
 
+def broadcast_axes(gate: Tensor, features: Tensor) -> tuple[int, ...]:
+    return tuple(axis for axis, length in enumerate(features.shape) if gate.shape[axis] != length)
+
+
 class XlaLayout(Layout):
     most_slices = 0  # the longest axis that is reduced slice by slice
 
@@ -71,7 +75,7 @@ class XlaLayout(Layout):
         return computed_once(scaled(features, computed_once(gate)))
 
     def scale_gradients(self, features: Tensor, gate: Tensor, upstream: Tensor) -> tuple[Tensor, Tensor]:
-        axes = tuple(axis for axis, length in enumerate(features.shape) if gate.shape[axis] != length)
+        axes = broadcast_axes(gate, features)
         return upstream * gate, self._reduced(SUM, axes, tf.multiply, features, upstream)
 
     def _reduced(
