@@ -15,7 +15,7 @@ from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.private import optimization_barrier
 
 Loop = Callable[..., Any]
-MOST_SLICES = 8
+MOST_SLICES = 4  # of a map; more can fall in one set of the cache, and push each other out
 ALIASES = ("Identity", "IdentityN")  # which `tf.custom_gradient` puts between a loop and its readers
 
 
