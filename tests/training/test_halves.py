@@ -18,6 +18,7 @@ from cbam_cli.training.fast import (
     halved_norm,
     halves,
     loops,
+    strided,
     winograd_rows,
     winograd_tiles,
 )
@@ -88,6 +89,11 @@ BODIES = {
     "a branch": read_in_a_branch_first,
     "read twice": read_twice,
     "pooled": lambda x: layers.MaxPooling2D(3, 2)(layers.ZeroPadding2D()(layers.DepthwiseConv2D(3)(x))),
+    "strided": lambda x: layers.Conv2D(8, 3, 2, "same")(layers.ZeroPadding2D(((0, 1), (0, 0)))(x)),
+    "a last pooling": lambda x: layers.GlobalAveragePooling2D()(CBAM("avg", reduction=2)(x)),
+    "a pooling beside": lambda x: layers.Add()(
+        [layers.GlobalAveragePooling2D()(x), layers.GlobalMaxPooling2D()(x)]
+    ),
     "biased": lambda x: layers.Conv2D(16, 3, padding="same", activation="tanh")(x),
 }
 
@@ -136,7 +142,7 @@ def test_a_step_has_the_stock_value_gradients_and_statistics(body, vector, monke
 
 
 @needs_halves
-@pytest.mark.parametrize("body", ["both gates", "direct", "coordinate"])
+@pytest.mark.parametrize("body", ["both gates", "direct", "coordinate", "a last pooling"])
 def test_bfloat16_halves_are_near_the_exact_ones(body):
     network = Network(random_model(BODIES[body]))
     coarse, exact = (
@@ -170,6 +176,29 @@ def test_winograds_loops_have_the_stock_value_and_gradients(method, height, side
         return value_and_gradients(lambda x: method.convolve([x], kernel, side)[0], x, [kernel])
 
     assert_close(ours(), value_and_gradients(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), x, [kernel]), 2e-5)
+
+
+@pytest.mark.parametrize("shape", [(3, 6, 10, 8), (2, 2, 4, 16), (2, 4, 2, 8)])
+def test_a_strided_layers_loops_have_the_stock_value_and_gradients(shape):
+    x, kernel = normal(*shape), tf.Variable(normal(3, 3, shape[3], 5))
+    assert strided.suits(shape)
+    ours = tf.function(
+        lambda: value_and_gradients(lambda x: strided.convolve(x, kernel), x, [kernel]), autograph=False
+    )
+    assert_close(ours(), value_and_gradients(lambda x: tf.nn.conv2d(x, kernel, 2, "SAME"), x, [kernel]))
+
+
+@needs_halves
+@pytest.mark.parametrize(
+    ("padding", "vector", "is_product"),
+    [((1, 0), 8, True), ((1, 0), 16, False), ((0, 0), 8, False), ((1, 1), 8, False)],
+    ids=["even sides", "AVX-512", "odd height", "odd width"],
+)
+def test_only_some_strided_layers_become_products(padding, vector, is_product, monkeypatch):
+    monkeypatch.setattr(machine, "vector_floats", lambda: vector)
+    pad = layers.ZeroPadding2D([(0, each) for each in padding])
+    step = traced_step(Network(random_model(lambda x: layers.Conv2D(8, 3, 2, "same")(pad(x)))))
+    assert all(each.type != "Conv2D" for each in step.graph.get_operations()) == is_product
 
 
 def test_the_first_layer_has_the_stock_value_and_gradients_in_colour():

@@ -1,4 +1,4 @@
-"""Attention blocks on channels-last maps, in the forms that a CPU computes fastest."""
+"""Attention blocks and the last pooling on channels-last maps, in the forms that a CPU computes fastest."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,17 +36,29 @@ def is_head(model: keras.Model) -> bool:
 @contextmanager
 def fast_blocks(model: keras.Model, use_xla: bool) -> Iterator[None]:
     """For tracing."""
-    blocks = [layer for layer in model.layers if supports_block(layer)]
-    for block in blocks:
-        block.call = partial(_attended, block, Banded() if use_xla else Halved())
-        block.autocast = False
+    layout = Banded() if use_xla else Halved()
+    calls = {layer: partial(_attended, layer, layout) for layer in model.layers if supports_block(layer)}
+    calls |= {layer: partial(_pooled, layout) for layer in model.layers if _is_pooling(layer) and not use_xla}
+    for layer, call in calls.items():
+        layer.call, layer.autocast = call, False
     try:
         yield
     finally:
-        for block in blocks:
-            del block.call
-            block.autocast = True
+        for layer in calls:
+            del layer.call
+            layer.autocast = True
 
 
 def _attended(block: Attention, layout: Layout, features: Tensor, training: bool = False) -> Tensor:
     return as_stored(block.attend(widened(features), layout, training))
+
+
+def _is_pooling(layer: keras.layers.Layer) -> bool:
+    if type(layer) is not keras.layers.GlobalAveragePooling2D or layer.keepdims:
+        return False
+    return (layer.data_format, layer.compute_dtype) == ("channels_last", "float32")
+
+
+def _pooled(layout: Layout, features: Tensor) -> Tensor:
+    """Each core pools its own half of the batch."""
+    return tf.squeeze(layout.mean(widened(features), (1, 2)), (1, 2))

@@ -13,11 +13,13 @@ from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.building import BLOCK_NAME
 from cbam_cli.models.starting_weights import named_layers
 from cbam_cli.system import machine
-from cbam_cli.training.fast import first_layer, gradients, winograd, winograd_rows, winograd_tiles
+from cbam_cli.training.fast import first_layer, gradients, strided, winograd, winograd_rows, winograd_tiles
 from cbam_cli.training.fast.halves import halves_kept, halves_of, joined
 from cbam_cli.training.fast.low_precision import without_casts
 
 KINDS = (keras.layers.Conv2D, keras.layers.DepthwiseConv2D)
+Form = tuple[tuple[int, int], tuple[int, int], str]  # a kernel's size, strides and padding
+PLAIN_3X3, STRIDED_3X3 = ((3, 3), (1, 1), "same"), ((3, 3), (2, 2), "same")
 FEWEST_VALUES_TO_HALVE = 2**15  # of an input; below that, waking a second core takes as long
 FEWEST_VALUES_TO_KEEP_HALVED = 2**17  # of an output; below that, calling XLA takes what it saves
 
@@ -70,22 +72,31 @@ def _products(
     layer: keras.layers.Conv2D, plan: Plan, inputs: Tensor, parts: Sequence[Tensor]
 ) -> list[Tensor]:
     """One for each part of the inputs, or one for the whole."""
-    is_3x3 = (layer.kernel_size, layer.strides, layer.padding) == ((3, 3), (1, 1), "same")
-    if plan.on_cpu and is_3x3 and plan.precision == "float32":
-        if plan.keeps_halves and machine.vector_floats() == machine.AVX512_FLOATS:
-            if rows := winograd_rows.best_side(inputs.shape, layer.filters):
-                return winograd_rows.convolve(parts, layer.kernel, rows)
-        elif plan.keeps_halves and (rows := winograd_tiles.best_side(inputs.shape, layer.filters)):
-            return winograd_tiles.convolve(parts, layer.kernel, rows)
-        if side := winograd.best_side(inputs.shape, layer.filters):
+    form = (layer.kernel_size, layer.strides, layer.padding)
+    if plan.on_cpu and plan.precision == "float32":
+        if plan.keeps_halves and (products := _between_loops(form, inputs.shape, parts, layer.kernel)):
+            return products
+        if form == PLAIN_3X3 and (side := winograd.best_side(inputs.shape, layer.filters)):
             return [winograd.convolve(inputs, layer.kernel, side)]
     kernel = tf.cast(layer.kernel, plan.precision)
-    if plan.keeps_halves and is_3x3 and inputs.shape[3] <= first_layer.MOST_CHANNELS:
+    if plan.keeps_halves and form == PLAIN_3X3 and inputs.shape[3] <= first_layer.MOST_CHANNELS:
         return [first_layer.convolve(tf.cast(part, plan.precision), kernel) for part in parts]
     conv2d = gradients.conv2d if plan.on_cpu and plan.training else tf.nn.conv2d
     return [
         direct(tf.cast(part, plan.precision), kernel, layer.strides, layer.padding, conv2d) for part in parts
     ]
+
+
+def _between_loops(form: Form, shape: Sequence[int], parts: Sequence[Tensor], kernel: Tensor) -> list[Tensor]:
+    """The parts' products by a method that has loops of its own. Empty if none would be quicker."""
+    if machine.vector_floats() == machine.AVX512_FLOATS:
+        if form == PLAIN_3X3 and (rows := winograd_rows.best_side(shape, kernel.shape[3])):
+            return winograd_rows.convolve(parts, kernel, rows)
+    elif form == PLAIN_3X3 and (rows := winograd_tiles.best_side(shape, kernel.shape[3])):
+        return winograd_tiles.convolve(parts, kernel, rows)
+    elif form == STRIDED_3X3 and strided.suits(shape):
+        return [strided.convolve(part, kernel) for part in parts]
+    return []
 
 
 def _finished(layer: keras.layers.Conv2D, product: Tensor) -> Tensor:

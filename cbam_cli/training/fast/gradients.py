@@ -56,17 +56,17 @@ def by_kernel(
             padding=padding,
         )
     with tf.control_dependencies([upstream]):  # or they are gathered early, and held all the while
-        windows = _windows(inputs, kernel.shape[:2], strides, upstream.shape[1:3])
-    product = tf.matmul(windows, tf.reshape(upstream, [-1, kernel.shape[3]]), transpose_a=True)
+        windows = unfolded(inputs, kernel.shape[:2], strides, upstream.shape[1:3])
+    upstream = tf.reshape(upstream, [-1, kernel.shape[3]])
+    product = tf.matmul(tf.reshape(windows, [upstream.shape[0], -1]), upstream, transpose_a=True)
     return tf.reshape(product, kernel.shape)
 
 
-def _windows(inputs: Tensor, size: tuple[int, int], strides: Strides, counts: tuple[int, int]) -> Tensor:
-    """A row for each position of the output."""
+def unfolded(inputs: Tensor, size: tuple[int, int], strides: Strides, counts: tuple[int, int]) -> Tensor:
+    """As (image, position of the output × tap, channel)."""
     batch, *sides, channels = inputs.shape
     missing = np.maximum(0, np.subtract(counts, 1) * strides + size - sides)
     padded = tf.pad(inputs, [[0, 0], *([each // 2, each - each // 2] for each in missing), [0, 0]])
     places = np.arange(np.prod(sides + missing)).reshape(sides + missing)
     taps = sliding_window_view(places, size)[:: strides[0], :: strides[1]]
-    windows = tf.gather(tf.reshape(padded, [batch, -1, channels]), taps.ravel(), axis=1)
-    return tf.reshape(windows, [-1, size[0] * size[1] * channels])
+    return tf.gather(tf.reshape(padded, [batch, -1, channels]), taps.ravel(), axis=1)

@@ -1,7 +1,7 @@
 """Winograd's transforms along one axis of a map, as loops for XLA. `kind` names one of the transforms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -20,19 +20,26 @@ def even_side(length: int) -> int | None:
     return side if side >= SHORTEST_SIDE else None
 
 
+def padded(maps: Tensor, sides: Mapping[int, int], kind: str) -> Tensor:
+    """To whole tiles along the axes that `sides` names, and with a window's rim."""
+    margins, rim = [[0, 0]] * maps.shape.rank, int(kind == "window")
+    for axis, side in sides.items():
+        last_start = (maps.shape[axis] - 1) // side * side
+        end = last_start + getattr(along_an_axis(side), kind).shape[1]
+        margins[axis] = [rim, end - rim - maps.shape[axis]]
+    return optimization_barrier(tf.pad(maps, margins))  # or an inlined map is computed again for each point
+
+
 def evaluated(values: Tensor, axis: int, side: int, kind: str, points_axis: int) -> Tensor:
-    """The positions along `axis` become tiles, and the result has a new axis of points."""
-    length, shape = 3 if kind == "kernel" else side, values.shape
-    if missing := -shape[axis] % length:
-        values = optimization_barrier(_padded(values, axis, 0, missing))
-    terms = tf.unstack(tf.reshape(values, [*shape[:axis], -1, length, *shape[axis + 1 :]]), axis=axis + 1)
-    if kind == "window":
-        terms = [_of_neighbour(terms[-1], axis, -1), *terms, _of_neighbour(terms[0], axis, 1)]
-    return _combined(getattr(along_an_axis(side), kind).T, terms, points_axis)
+    """The positions along `axis`, once `padded`, become tiles, and the result has a new axis of points."""
+    matrix = getattr(along_an_axis(side), kind).T
+    span = values.shape[axis] - len(matrix) + 1
+    terms = [_sliced(values, axis, start, span, side) for start in range(len(matrix))]
+    return _combined(matrix, terms, points_axis)
 
 
 def restored(values: Tensor, axis: int, length: int, kind: str, points_axis: int) -> Tensor:
-    """The transpose of `evaluated`, for an axis that had this length."""
+    """The transpose of `padded` and `evaluated`, for an axis that had this length."""
     terms, side = tf.unstack(values, axis=points_axis), values.shape[points_axis] - 2
     matrix, shape = getattr(along_an_axis(side), kind), terms[0].shape
     if kind == "window":  # only the points 0 and ∞ read its rim, each with a weight of 1
@@ -51,12 +58,9 @@ def _combined(weights: NDArray[np.floating], terms: Sequence[Tensor], axis: int)
 
 def _of_neighbour(by_tile: Tensor, axis: int, offset: int) -> Tensor:
     """What the tile before or after has, or zeros at the map's edge."""
-    return optimization_barrier(_sliced(_padded(by_tile, axis, 1, 1), axis, 1 + offset, by_tile.shape[axis]))
+    margins = [[1, 1] if each == axis else [0, 0] for each in range(by_tile.shape.rank)]
+    return optimization_barrier(_sliced(tf.pad(by_tile, margins), axis, 1 + offset, by_tile.shape[axis]))
 
 
-def _padded(values: Tensor, axis: int, before: int, after: int) -> Tensor:
-    return tf.pad(values, [[before, after] if each == axis else [0, 0] for each in range(values.shape.rank)])
-
-
-def _sliced(values: Tensor, axis: int, start: int, length: int) -> Tensor:
-    return values[*[slice(None)] * axis, start : start + length]
+def _sliced(values: Tensor, axis: int, start: int, length: int, step: int = 1) -> Tensor:
+    return values[*[slice(None)] * axis, start : start + length : step]

@@ -9,10 +9,9 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from cbam_cli.layers.layout import Tensor
-from cbam_cli.models.private import optimization_barrier
 from cbam_cli.training.fast.gradients import by_input, by_kernel
 from cbam_cli.training.fast.loops import compiled, deferred, kept
-from cbam_cli.training.fast.winograd_axis import evaluated, even_side, restored
+from cbam_cli.training.fast.winograd_axis import evaluated, even_side, padded, restored
 from cbam_cli.training.fast.xla_layout import row_major
 
 CHANNELS = (16, 32, 48, 64)  # whole vectors; with more, square tiles are quicker
@@ -57,8 +56,7 @@ def convolve(parts: Sequence[Tensor], kernel: Tensor, side: int) -> list[Tensor]
 def _to_points(maps: Tensor, side: int, kind: str) -> Tensor:
     """As one tall image of (image × tile, column, point × channel), since oneDNN pays for each image."""
     _, _, width, channels = maps.shape
-    # The barrier stops an inlined map from being computed again for each point.
-    points = evaluated(optimization_barrier(maps), 1, side, kind, points_axis=3)
+    points = evaluated(padded(maps, {1: side}, kind), 1, side, kind, points_axis=3)
     return tf.reshape(row_major(points), [1, -1, width, (side + 2) * channels])
 
 

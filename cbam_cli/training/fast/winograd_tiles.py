@@ -9,10 +9,9 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from cbam_cli.layers.layout import Tensor
-from cbam_cli.models.private import optimization_barrier
 from cbam_cli.system.machine import AVX2_FLOATS
 from cbam_cli.training.fast.loops import compiled, deferred
-from cbam_cli.training.fast.winograd_axis import evaluated, even_side, restored
+from cbam_cli.training.fast.winograd_axis import evaluated, even_side, padded, restored
 
 COLUMNS = 4  # of a tile; more would lose digits
 FEWEST_TILES = 128  # with fewer, the kernel's transform takes what they save
@@ -53,8 +52,7 @@ def convolve(parts: Sequence[Tensor], kernel: Tensor, rows: int) -> list[Tensor]
 @compiled
 def _to_points(maps: Tensor, rows: int, kind: str) -> Tensor:
     """As (point, tile, channel)."""
-    # The barrier stops an inlined map from being computed again for each point.
-    down = evaluated(optimization_barrier(maps), 1, rows, kind, points_axis=2)
+    down = evaluated(padded(maps, {1: rows, 2: COLUMNS}, kind), 1, rows, kind, points_axis=2)
     # Written with the points outermost, it would have read the whole map once for each.
     across = evaluated(tf.transpose(down, [2, 0, 1, 3, 4]), 3, COLUMNS, kind, points_axis=1)
     return tf.reshape(across, [(rows + 2) * (COLUMNS + 2), -1, maps.shape[3]])
