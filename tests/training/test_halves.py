@@ -59,6 +59,11 @@ def read_twice(features):
     return layers.Add()([layers.ReLU()(features), layers.Activation("tanh")(features)])
 
 
+def strided_twice(features):
+    features = layers.ZeroPadding2D(((0, 1), (0, 0)))(features)
+    return layers.Add()([layers.Conv2D(8, size, 2, "same")(features) for size in (1, 3)])
+
+
 class Branched(layers.Layer):
     """Its convolution is traced in a graph of its own, as under stochastic depth."""
 
@@ -89,7 +94,7 @@ BODIES = {
     "a branch": read_in_a_branch_first,
     "read twice": read_twice,
     "pooled": lambda x: layers.MaxPooling2D(3, 2)(layers.ZeroPadding2D()(layers.DepthwiseConv2D(3)(x))),
-    "strided": lambda x: layers.Conv2D(8, 3, 2, "same")(layers.ZeroPadding2D(((0, 1), (0, 0)))(x)),
+    "strided": strided_twice,
     "a last pooling": lambda x: layers.GlobalAveragePooling2D()(CBAM("avg", reduction=2)(x)),
     "a pooling beside": lambda x: layers.Add()(
         [layers.GlobalAveragePooling2D()(x), layers.GlobalMaxPooling2D()(x)]
@@ -179,8 +184,9 @@ def test_winograds_loops_have_the_stock_value_and_gradients(method, height, side
 
 
 @pytest.mark.parametrize("shape", [(3, 6, 10, 8), (2, 2, 4, 16), (2, 4, 2, 8)])
-def test_a_strided_layers_loops_have_the_stock_value_and_gradients(shape):
-    x, kernel = normal(*shape), tf.Variable(normal(3, 3, shape[3], 5))
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_strided_layers_loops_have_the_stock_value_and_gradients(shape, size):
+    x, kernel = normal(*shape), tf.Variable(normal(size, size, shape[3], 5))
     assert strided.suits(shape)
     ours = tf.function(
         lambda: value_and_gradients(lambda x: strided.convolve(x, kernel), x, [kernel]), autograph=False
@@ -238,9 +244,9 @@ def test_readers_take_a_loop_into_their_launches(offer, launches, traces):
     assert (sum(node.op == "PartitionedCall" for node in needed.node), len(traced)) == (launches, traces)
 
 
-@pytest.mark.parametrize("axes", [(1, 2), 3])
-def test_tied_maxima_share_the_gradient(axes):
-    x = tf.round(normal(3, 4, 5, 6))
+@pytest.mark.parametrize(("axes", "channels"), [((1, 2), 6), (3, 6), (3, 24)])
+def test_tied_maxima_share_the_gradient(axes, channels):
+    x = tf.round(normal(3, 4, 5, channels))
 
     def gated(layout, features):
         return layout.scale(features, layout.max(features, axes) + 3 * layout.mean(features, axes))

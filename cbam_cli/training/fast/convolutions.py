@@ -19,7 +19,8 @@ from cbam_cli.training.fast.low_precision import without_casts
 
 KINDS = (keras.layers.Conv2D, keras.layers.DepthwiseConv2D)
 Form = tuple[tuple[int, int], tuple[int, int], str]  # a kernel's size, strides and padding
-PLAIN_3X3, STRIDED_3X3 = ((3, 3), (1, 1), "same"), ((3, 3), (2, 2), "same")
+PLAIN_3X3 = ((3, 3), (1, 1), "same")
+STRIDED = (((3, 3), (2, 2), "same"), ((1, 1), (2, 2), "same"))
 FEWEST_VALUES_TO_HALVE = 2**15  # of an input; below that, waking a second core takes as long
 FEWEST_VALUES_TO_KEEP_HALVED = 2**17  # of an output; below that, calling XLA takes what it saves
 
@@ -94,7 +95,7 @@ def _between_loops(form: Form, shape: Sequence[int], parts: Sequence[Tensor], ke
             return winograd_rows.convolve(parts, kernel, rows)
     elif form == PLAIN_3X3 and (rows := winograd_tiles.best_side(shape, kernel.shape[3])):
         return winograd_tiles.convolve(parts, kernel, rows)
-    elif form == STRIDED_3X3 and strided.suits(shape):
+    elif form in STRIDED and strided.suits(shape):
         return [strided.convolve(part, kernel) for part in parts]
     return []
 

@@ -9,9 +9,10 @@ import tensorflow as tf
 from cbam_cli.layers.layout import Axes, Layout, Tensor
 from cbam_cli.training.fast.convolutions import direct
 from cbam_cli.training.fast.halves import by_halves, halves_of, is_halved, joined
-from cbam_cli.training.fast.loops import compiled, deferred, inlined, kept, total
+from cbam_cli.training.fast.loops import compiled, deferred, inlined, kept
 from cbam_cli.training.fast.low_precision import as_stored, widened
-from cbam_cli.training.fast.xla_layout import XlaLayout, broadcast_axes
+from cbam_cli.training.fast.sums import total
+from cbam_cli.training.fast.xla_layout import broadcast_axes, is_top, max_gradient
 
 
 def _pools(features: Tensor, axis: Axes, with_max: bool) -> list[Tensor]:
@@ -37,7 +38,7 @@ def _pools(features: Tensor, axis: Axes, with_max: bool) -> list[Tensor]:
 
 @compiled
 def _mean(half: Tensor, axis: Axes) -> Tensor:
-    sums = total(half, np.atleast_1d(axis).tolist())
+    sums = total(half, axis)
     return sums / (half.shape.num_elements() / sums.shape.num_elements())
 
 
@@ -48,7 +49,8 @@ def _through_mean(by_half: Tensor, by_mean: Tensor) -> Tensor:
 
 @deferred
 def _through_max(by_half: Tensor, by_top: Tensor, half: Tensor, top: Tensor, axis: Axes) -> Tensor:
-    return by_half + XlaLayout().max_gradient(half, top, axis, by_top)
+    ties = total(is_top(half, top), axis)
+    return by_half + max_gradient(half, top, ties, by_top)
 
 
 @inlined

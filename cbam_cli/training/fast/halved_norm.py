@@ -10,7 +10,8 @@ import tensorflow as tf
 from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.private import optimization_barrier
 from cbam_cli.training.fast.halves import joined
-from cbam_cli.training.fast.loops import compiled, inlined, total
+from cbam_cli.training.fast.loops import compiled, inlined
+from cbam_cli.training.fast.sums import total
 
 # Small vectors travel as rows of one tensor, since a launch pays for each argument.
 MEAN, INVERSE, GAMMA, BETA = range(4)  # the inverse is of the standard deviation
@@ -101,4 +102,4 @@ def _by_input(half: Tensor, upstream: Tensor, norm: Norm, sums: Tensor, count: i
 
 
 def _by_channel(values: Tensor) -> Tensor:
-    return total(values, [0, 1, 2])[0, 0, 0]
+    return total(values, (0, 1, 2))[0, 0, 0]

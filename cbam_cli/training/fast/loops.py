@@ -15,7 +15,6 @@ from cbam_cli.layers.layout import Tensor
 from cbam_cli.models.private import optimization_barrier
 
 Loop = Callable[..., Any]
-MOST_SLICES = 4  # of a map; more can fall in one set of the cache, and push each other out
 ALIASES = ("Identity", "IdentityN")  # which `tf.custom_gradient` puts between a loop and its readers
 
 
@@ -53,14 +52,6 @@ def kept(maps: Tensor) -> Tensor:
     """Makes later loops read this very map, since something else needs it stored."""
     _origin(maps).source = maps
     return maps
-
-
-def total(values: Tensor, axes: Sequence[int]) -> Tensor:
-    """Keeps the axes. XLA writes out a reduction's whole input, so slices of it are added up first."""
-    if axes and values.shape.rank - 1 not in axes:
-        count = max(each for each in range(1, MOST_SLICES + 1) if values.shape[axes[0]] % each == 0)
-        values = optimization_barrier(tf.add_n(tf.split(values, count, axes[0])))
-    return tf.reduce_sum(values, axes, keepdims=True)
 
 
 def _offered(loop: Loop, is_costly: bool, *arguments: Any) -> Tensor:

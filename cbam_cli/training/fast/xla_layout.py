@@ -42,6 +42,15 @@ def broadcast_axes(gate: Tensor, features: Tensor) -> tuple[int, ...]:
     return tuple(axis for axis, length in enumerate(features.shape) if gate.shape[axis] != length)
 
 
+def is_top(features: Tensor, top: Tensor) -> Tensor:
+    return tf.cast(features == top, "float32")
+
+
+def max_gradient(features: Tensor, top: Tensor, ties: Tensor, upstream: Tensor) -> Tensor:
+    """Ties share the gradient, as they do in TensorFlow, but with one division for each maximum."""
+    return tf.where(features == top, optimization_barrier(upstream / ties), 0.0)
+
+
 class XlaLayout(Layout):
     most_slices = 0  # the longest axis that is reduced slice by slice
 
@@ -49,14 +58,14 @@ class XlaLayout(Layout):
         @tf.custom_gradient
         def maximum(features: Tensor) -> Tensor:
             top = optimization_barrier(self._reduced(MAX, axis, lambda x: x, features))
-            return top, partial(self.max_gradient, features, top, axis)
+
+            def gradient(upstream: Tensor) -> Tensor:
+                ties = self._reduced(SUM, axis, is_top, features, top)
+                return max_gradient(features, top, ties, upstream)
+
+            return top, gradient
 
         return maximum(features)
-
-    def max_gradient(self, features: Tensor, top: Tensor, axis: Axes, upstream: Tensor) -> Tensor:
-        """Ties share the gradient, as they do in TensorFlow, but with one division for each maximum."""
-        ties = self._reduced(SUM, axis, lambda a, b: tf.cast(a == b, "float32"), features, top)
-        return tf.where(features == top, optimization_barrier(upstream / ties), 0.0)
 
     def mean(self, features: Tensor, axis: Axes) -> Tensor:
         @tf.custom_gradient
