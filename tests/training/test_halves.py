@@ -45,6 +45,15 @@ def assert_close(found, expected, tolerance=1e-5):
         np.testing.assert_allclose(ours, theirs, atol=tolerance * max(1, np.abs(theirs).max()))
 
 
+def assert_convolves_as_stock(convolve, x, kernel, stride=1, tolerance=1e-5):
+    kernel = tf.Variable(kernel)
+    ours = tf.function(
+        lambda: value_and_gradients(lambda x: convolve(x, kernel), x, [kernel]), autograph=False
+    )
+    stock = value_and_gradients(lambda x: tf.nn.conv2d(x, kernel, stride, "SAME"), x, [kernel])
+    assert_close(ours(), stock, tolerance)
+
+
 def normed(features, **options):
     convolved = layers.Conv2D(16, 3, padding="same", use_bias=False)(features)
     return layers.BatchNormalization(momentum=0.5, **options)(convolved)
@@ -174,24 +183,16 @@ def test_a_diverged_map_is_not_hidden_by_the_fused_relu(body):
 def test_winograds_loops_have_the_stock_value_and_gradients(method, height, side, channels):
     x, kernel = normal(3, height, side + 1, channels), normal(3, 3, channels, 32)
     assert method.best_side(x.shape, 32) == side
-    kernel = tf.Variable(kernel)
-
-    @tf.function(autograph=False)
-    def ours():
-        return value_and_gradients(lambda x: method.convolve([x], kernel, side)[0], x, [kernel])
-
-    assert_close(ours(), value_and_gradients(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), x, [kernel]), 2e-5)
+    assert_convolves_as_stock(
+        lambda x, kernel: method.convolve([x], kernel, side)[0], x, kernel, tolerance=2e-5
+    )
 
 
 @pytest.mark.parametrize("shape", [(3, 6, 10, 8), (2, 2, 4, 16), (2, 4, 2, 8)])
 @pytest.mark.parametrize("size", [1, 3])
 def test_a_strided_layers_loops_have_the_stock_value_and_gradients(shape, size):
-    x, kernel = normal(*shape), tf.Variable(normal(size, size, shape[3], 5))
     assert strided.suits(shape)
-    ours = tf.function(
-        lambda: value_and_gradients(lambda x: strided.convolve(x, kernel), x, [kernel]), autograph=False
-    )
-    assert_close(ours(), value_and_gradients(lambda x: tf.nn.conv2d(x, kernel, 2, "SAME"), x, [kernel]))
+    assert_convolves_as_stock(strided.convolve, normal(*shape), normal(size, size, shape[3], 5), stride=2)
 
 
 @needs_halves
@@ -208,11 +209,7 @@ def test_only_some_strided_layers_become_products(padding, vector, is_product, m
 
 
 def test_the_first_layer_has_the_stock_value_and_gradients_in_colour():
-    x, kernel = normal(2, 5, 4, 3), tf.Variable(normal(3, 3, 3, 8))
-    ours = tf.function(
-        lambda: value_and_gradients(lambda x: first_layer.convolve(x, kernel), x, [kernel]), autograph=False
-    )
-    assert_close(ours(), value_and_gradients(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), x, [kernel]))
+    assert_convolves_as_stock(first_layer.convolve, normal(2, 5, 4, 3), normal(3, 3, 3, 8))
 
 
 @pytest.mark.parametrize(
